@@ -1,0 +1,151 @@
+package trace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/zeebo/xxh3"
+)
+
+// FormatVersion is the version of the file format that this release writes.
+const FormatVersion = 1
+
+// magic begins every trace. Its line endings and high bit expose a transfer in text mode.
+const magic = "\x89cltape\r\n\x1a\n\x00"
+
+const (
+	preambleSize    = len(magic) + 4
+	blockHeaderSize = 40
+)
+
+// The limits of the format. A reader checks each before it allocates.
+const (
+	MaxBlob   = 1 << 40 // bytes in one Memory or Include record
+	MaxFrames = 1024    // frames in one Stack
+
+	maxBlock   = 32 << 20 // bytes in a block, stored or unpacked
+	maxExtents = 1 << 20
+	maxFuncs   = 4096
+	maxOpen    = 1 << 16 // calls under way at once
+)
+
+type blockKind uint8
+
+const (
+	headerBlock blockKind = iota + 1
+	eventBlock
+	dataBlock
+	summaryBlock
+	trailerBlock
+)
+
+// block is a block's header.
+type block struct {
+	kind         blockKind
+	compressed   bool
+	size, stored uint32
+	// position is an event block's first call, a data block's offset in the data, and for the trailer
+	// the summary's offset in the file.
+	position uint64
+	launches uint64 // before an event block
+	checksum uint64
+
+	offset int64 // in the file
+}
+
+func (b *block) end() int64 { return b.offset + blockHeaderSize + int64(b.stored) }
+
+// seal completes the header for a payload that follows blockHeaderSize spare bytes in raw. It returns
+// the bytes to write, which lie in raw or in *spare.
+func (b block) seal(raw []byte, spare *[]byte) []byte {
+	payload := raw[blockHeaderSize:]
+	out := raw
+	if b.kind != trailerBlock {
+		*spare = slices.Grow((*spare)[:0], blockHeaderSize+s2.MaxEncodedLen(len(payload)))
+		packed := s2.Encode((*spare)[blockHeaderSize:cap(*spare)], payload)
+		if b.compressed = len(packed) < len(payload)-len(payload)/16; b.compressed {
+			out = (*spare)[:blockHeaderSize+len(packed)]
+		}
+	}
+	clear(out[:blockHeaderSize])
+	out[0] = byte(b.kind)
+	if b.compressed {
+		out[1] = 1
+	}
+	le := binary.LittleEndian
+	le.PutUint32(out[4:], uint32(len(payload)))
+	le.PutUint32(out[8:], uint32(len(out)-blockHeaderSize))
+	le.PutUint64(out[12:], b.position)
+	le.PutUint64(out[20:], b.launches)
+	le.PutUint64(out[28:], xxh3.Hash(out[blockHeaderSize:]))
+	le.PutUint32(out[36:], uint32(xxh3.Hash(out[:36])))
+	return out
+}
+
+// DamageError says where a trace stops making sense.
+type DamageError struct {
+	Offset int64 // of the damaged block in the file
+	Cause  error
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("the block at byte %d is damaged: %v", e.Offset, e.Cause)
+}
+
+var errChecksum = errors.New("its checksum does not match")
+
+// readBlock reads the header at offset. It returns io.EOF if the file ends before the block does.
+func (f *File) readBlock(offset int64) (block, error) {
+	var h [blockHeaderSize]byte
+	if offset+blockHeaderSize > f.Size {
+		return block{}, io.EOF
+	}
+	if _, err := f.source.ReadAt(h[:], offset); err != nil {
+		return block{}, err
+	}
+	le := binary.LittleEndian
+	b := block{blockKind(h[0]), h[1] == 1, le.Uint32(h[4:]), le.Uint32(h[8:]), le.Uint64(h[12:]), le.Uint64(h[20:]), le.Uint64(h[28:]), offset}
+	switch {
+	case le.Uint32(h[36:]) != uint32(xxh3.Hash(h[:36])):
+		return b, &DamageError{offset, errChecksum}
+	case b.size > maxBlock || b.stored > b.size || b.kind == dataBlock && b.size > dataBlockSize:
+		return b, &DamageError{offset, errors.New("it is larger than the format allows")}
+	case b.end() > f.Size:
+		return b, io.EOF
+	}
+	return b, nil
+}
+
+// payload holds the buffers for reading one block at a time.
+type payload struct{ stored, unpacked []byte }
+
+// read returns the verified contents of b, valid until the next read.
+func (p *payload) read(f *File, b block) ([]byte, error) {
+	p.stored = slices.Grow(p.stored[:0], int(b.stored))[:b.stored]
+	if _, err := f.source.ReadAt(p.stored, b.offset+blockHeaderSize); err != nil && b.stored > 0 {
+		return nil, &DamageError{b.offset, err}
+	}
+	if xxh3.Hash(p.stored) != b.checksum {
+		return nil, &DamageError{b.offset, errChecksum}
+	}
+	size := len(p.stored)
+	if b.compressed {
+		size, _ = s2.DecodedLen(p.stored)
+	}
+	if size != int(b.size) {
+		return nil, &DamageError{b.offset, errors.New("its sizes disagree")}
+	}
+	if !b.compressed {
+		return p.stored, nil
+	}
+	data, err := s2.Decode(slices.Grow(p.unpacked[:0], size)[:size], p.stored)
+	if err != nil {
+		return nil, &DamageError{b.offset, err}
+	}
+	p.unpacked = data
+	return data, nil
+}

@@ -1,0 +1,142 @@
+package trace
+
+import (
+	"encoding/binary"
+
+	"github.com/cltape/cltape/trace/api"
+)
+
+// The flags that follow a call's tag. The lowest two bits are its Phase.
+const (
+	phaseMask  = 3
+	timedFlag  = 1 << 2
+	threadFlag = 1 << 3 // a thread id follows
+	statusFlag = 1 << 4 // a status follows
+	stackFlag  = 1 << 5 // a stack id follows
+)
+
+// wordsPerFunc is each function's share of codec.words.
+const wordsPerFunc = api.MaxParams + 1
+
+func appendNumber(data []byte, v uint64) []byte {
+	if v < 0x80 {
+		return append(data, byte(v))
+	}
+	return binary.AppendUvarint(data, v)
+}
+
+// code encodes a call. decodeCall is its mirror.
+func (call *Call) code(c *codec) {
+	f := call.Func
+	body := appendNumber(c.body.data, firstCallTag+uint64(f.ID))
+	flagsAt := len(body)
+	body = append(body, byte(call.Phase))
+	if call.Timed {
+		body[flagsAt] |= timedFlag
+	}
+	if call.Thread != c.thread {
+		body[flagsAt] |= threadFlag
+		body, c.thread = appendNumber(body, uint64(call.Thread)), call.Thread
+	}
+	if call.Status != 0 {
+		body[flagsAt] |= statusFlag
+		body = appendNumber(body, zigzag(uint64(call.Status)))
+	}
+	if call.Stack != 0 {
+		body[flagsAt] |= stackFlag
+		body = appendNumber(body, uint64(call.Stack))
+	}
+	if call.Phase == Resumed {
+		body = appendNumber(body, uint64(c.nextCall-call.Index))
+	} else {
+		c.nextCall++
+	}
+
+	times := appendNumber(c.times.data, zigzag(uint64(call.Start-c.clock)))
+	c.clock = max(call.Start, call.End)
+	c.times.data = appendNumber(times, uint64(c.clock-call.Start))
+
+	last := (*[wordsPerFunc]uint64)(c.words[int(f.ID)*wordsPerFunc:])
+	args := call.Args[:len(f.Params)]
+	for i := range args {
+		a, p := &args[i], &f.Params[i]
+		word := a.Word
+		if p.Indirect {
+			body = appendNumber(body, uint64(a.Pointer)+uint64(len(a.Data)))
+			if p.Kind == api.Handle && len(a.Data) == 8 {
+				word = binary.LittleEndian.Uint64(a.Data)
+			} else if body = append(body, a.Data...); p.Kind != api.Argument {
+				continue
+			}
+		}
+		body, last[i] = appendNumber(body, zigzag(word-last[i])), word
+	}
+	if f.Result.Kind > api.Status {
+		body, last[api.MaxParams] = appendNumber(body, zigzag(call.Result-last[api.MaxParams])), call.Result
+	}
+	c.body.data = body
+}
+
+// decodedCall is a Call with the storage that its slices point into.
+type decodedCall struct {
+	Call
+	args    [api.MaxParams]Arg
+	handles [api.MaxParams][8]byte
+}
+
+// decodeCall reads what follows the tag of the function at the given position of the header.
+func (c *codec) decodeCall(call *decodedCall, f *api.Func, position int) {
+	body := &c.body
+	flags := body.get()
+	call.Func, call.Phase, call.Timed = f, Phase(flags&phaseMask), flags&timedFlag != 0
+	if flags&threadFlag != 0 {
+		c.thread = uint32(body.get())
+	}
+	call.Thread, call.Status, call.Stack, call.Result, call.Index = c.thread, 0, 0, 0, c.nextCall
+	if flags&statusFlag != 0 {
+		call.Status = int32(unzigzag(body.get()))
+	}
+	if flags&stackFlag != 0 {
+		call.Stack = uint32(body.get())
+	}
+	if call.Phase == Resumed {
+		call.Index -= int64(body.get())
+		c.bad = c.bad || call.Index < 0 || call.Index >= c.nextCall
+	} else {
+		c.nextCall++
+	}
+
+	call.Start = c.clock + int64(unzigzag(c.times.get()))
+	call.End = call.Start + int64(c.times.get())
+	c.clock = call.End
+	c.bad = c.bad || call.End < call.Start || call.Phase == Unfinished
+
+	last := (*[wordsPerFunc]uint64)(c.words[position*wordsPerFunc:])
+	call.Args = call.args[:len(f.Params)]
+	for i := range call.Args {
+		a, p := &call.args[i], &f.Params[i]
+		n := body.get()
+		switch {
+		case !p.Indirect:
+			last[i] += unzigzag(n)
+			*a = Arg{Word: last[i]}
+			continue
+		case n < uint64(Read):
+			*a = Arg{Pointer: Pointer(n)}
+		case n == uint64(Read)+8 && p.Kind == api.Handle:
+			last[i] += unzigzag(body.get())
+			binary.LittleEndian.PutUint64(call.handles[i][:], last[i])
+			*a = Arg{Pointer: Read, Data: call.handles[i][:]}
+		default:
+			*a = Arg{Pointer: Read, Data: body.take(n - uint64(Read))}
+		}
+		if p.Kind == api.Argument {
+			last[i] += unzigzag(body.get())
+			a.Word = last[i]
+		}
+	}
+	if f.Result.Kind > api.Status {
+		last[api.MaxParams] += unzigzag(body.get())
+		call.Result = last[api.MaxParams]
+	}
+}

@@ -1,0 +1,94 @@
+package trace
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cltape/cltape/trace/api"
+)
+
+// judge notes what a successful call means for replay.
+func (z *summarizer) judge(c *Call) {
+	f := c.Func
+	if f.Unsupported != "" {
+		name := f.Name
+		if f.ID == api.UnknownExtension {
+			name = c.Arg("name").Text()
+		}
+		// By convention, a function so named changes nothing.
+		if !strings.HasPrefix(name, "clGet") {
+			z.note(Unreplayable, name+": "+f.Unsupported)
+		}
+	}
+	switch f.ID {
+	case api.ClSetKernelArgSVMPointer, api.ClSetKernelArgMemPointerINTEL:
+		z.judgePointer(c.Arg("ptr").Word)
+	case api.ClCommandSVMMemcpyKHR:
+		z.judgePointer(c.Arg("src_ptr").Word)
+		z.judgePointer(c.Arg("dst_ptr").Word)
+	case api.ClEnqueueSVMMemFill, api.ClEnqueueMemFillINTEL, api.ClEnqueueMemsetINTEL, api.ClCommandSVMMemFillKHR, api.ClEnqueueSVMMap:
+		z.judgePointer(c.Arg("ptr").Word)
+	case api.ClSetKernelExecInfo:
+		z.judgeExecInfo(c.Arg("param_name").Word, c.Arg("param_value"))
+	case api.ClGetProgramInfo, api.ClCreateProgramWithBinary:
+		if !z.binaries.settle(c) {
+			z.note(Faithful, "a program came from a vendor binary whose source the trace lacks, so only the same driver can replay it; record with --portable to get the source")
+		}
+	}
+}
+
+func (z *summarizer) judgeExecInfo(name uint64, value Arg) {
+	switch name {
+	case api.CL_KERNEL_EXEC_INFO_SVM_PTRS, api.CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
+		for _, address := range value.Words() {
+			z.judgePointer(address)
+		}
+	case api.CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+		if Number(value.Data) != 0 {
+			z.note(Unreplayable, systemSVM)
+		}
+	}
+}
+
+const systemSVM = "system SVM: a command was given a pointer to ordinary host memory, which a trace does not hold"
+
+func (z *summarizer) judgePointer(address uint64) {
+	if address != 0 && z.allocations.Find(address) == nil {
+		z.note(Unreplayable, systemSVM)
+	}
+}
+
+// binaries remembers which vendor binaries the driver handed out, and so have a known source.
+type binaries struct {
+	call     int64
+	elements []string // of that call
+	built    map[string]bool
+}
+
+func (b *binaries) add(m *Memory) {
+	if m.Call != b.call {
+		b.call, b.elements = m.Call, b.elements[:0]
+	}
+	b.elements = append(b.elements, m.Blob.Key())
+}
+
+// settle takes note of a call that hands out or takes binaries. It reports whether all are known.
+func (b *binaries) settle(c *Call) bool {
+	if b.call != c.Index {
+		return true
+	}
+	if b.built == nil {
+		b.built = map[string]bool{}
+	}
+	for _, key := range b.elements {
+		if c.Func.ID == api.ClGetProgramInfo {
+			b.built[key] = true
+		} else if !b.built[key] {
+			return false
+		}
+	}
+	return true
+}
+
+// Key returns a map key that equal Blobs of one trace share.
+func (b Blob) Key() string { return fmt.Sprint([]Extent(b)) }

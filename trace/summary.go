@@ -1,0 +1,221 @@
+package trace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/cltape/cltape/trace/api"
+)
+
+// Summary holds a trace's totals.
+type Summary struct {
+	Complete bool   `json:"complete"`         // the file holds the whole recording
+	Damage   string `json:"damage,omitempty"` // if not, why
+	Abrupt   bool   `json:"abrupt"`           // see End
+	Duration int64  `json:"duration_ns"`
+
+	Calls      int64 `json:"calls"`
+	Failed     int64 `json:"failed_calls"`
+	Unfinished int64 `json:"unfinished_calls"`
+	Commands   int64 `json:"commands"`
+	Timed      int64 `json:"timed_commands"`
+	Launches   int64 `json:"launches"`
+	Threads    int   `json:"threads"`
+
+	// The bytes of memory that went to and came from OpenCL, before equal chunks are merged.
+	BytesIn  uint64 `json:"bytes_in"`
+	BytesOut uint64 `json:"bytes_out"`
+
+	Replayable Fidelity `json:"replayable"`
+	Reasons    []string `json:"reasons"` // why it is not faithful
+	Remarks    []string `json:"remarks"` // what else a user should know
+
+	Created map[string]int64 `json:"created"` // by kind of object, events aside
+	Devices []DeviceSummary  `json:"devices"` // those in a context
+	Queues  []QueueSummary   `json:"queues"`  // the first maxListed
+	Kernels []KernelSummary  `json:"kernels"` // the maxListed with the most time
+}
+
+const maxListed = 256
+
+// DeviceSummary describes a device.
+type DeviceSummary struct {
+	ID       Object `json:"id"`
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Vendor   string `json:"vendor"`
+	Version  string `json:"version"`
+	Driver   string `json:"driver"`
+	Platform string `json:"platform"`
+}
+
+// QueueSummary describes a queue as the program asked for it.
+type QueueSummary struct {
+	ID         Object `json:"id"`
+	Device     Object `json:"device"`
+	Properties string `json:"properties"`
+}
+
+// KernelSummary totals the launches of kernels with one name.
+type KernelSummary struct {
+	Name     string `json:"name"`
+	Launches int64  `json:"launches"`
+	Timed    int64  `json:"timed"`
+	Total    int64  `json:"total_ns"` // an estimate under sampling
+}
+
+type summarizer struct {
+	Summary
+	objects     Objects
+	allocations Allocations
+	binaries    binaries
+	kernels     map[string]*KernelSummary
+	lastKernel  *KernelSummary
+	pending     Pending[*KernelSummary]
+	devices     map[Object]*Info
+	threads     map[uint32]bool
+	lastThread  uint32
+	returned    int64
+	notes       map[string]bool
+}
+
+func newSummarizer(header Header) *summarizer {
+	z := &summarizer{kernels: map[string]*KernelSummary{}, devices: map[Object]*Info{}, threads: map[uint32]bool{}, notes: map[string]bool{}}
+	z.Summary = Summary{Reasons: []string{}, Remarks: []string{}, Created: map[string]int64{},
+		Devices: []DeviceSummary{}, Queues: []QueueSummary{}, Kernels: []KernelSummary{}}
+	if header.NoData {
+		z.note(Unreplayable, "it was recorded with --no-data, so it holds no memory contents")
+	}
+	return z
+}
+
+func (z *summarizer) add(r Record) {
+	switch r := r.(type) {
+	case *Call:
+		z.addCall(r)
+	case *Timing:
+		k, _ := z.pending.Take(r.Call)
+		if !r.Valid() {
+			return
+		}
+		if z.Timed++; k != nil {
+			k.Timed++
+			k.Total += r.Duration() * int64(r.Weight)
+		}
+	case *Memory:
+		if r.Role == Output || r.Role == Settled {
+			z.BytesOut += r.Blob.Size()
+		} else if r.Role == Element {
+			z.binaries.add(r)
+		} else {
+			z.BytesIn += r.Blob.Size()
+		}
+	case *Fact:
+		z.objects.addFact(r)
+		if r.Name == api.CL_DEVICE_NAME && len(z.devices) < maxListed {
+			z.devices[r.Object] = z.objects.Get(r.Object)
+		}
+	case *Note:
+		z.note(r.Fidelity, r.Text)
+	case *End:
+		z.Abrupt, z.Duration = r.Abrupt, max(z.Duration, r.Time)
+	}
+}
+
+func (z *summarizer) addCall(c *Call) {
+	if c.Thread != z.lastThread {
+		z.threads[c.Thread], z.lastThread = true, c.Thread
+	}
+	if c.Phase <= Entered {
+		z.Calls++
+	}
+	if c.Returned() {
+		z.returned++
+		z.Duration = max(z.Duration, c.End)
+	}
+	if c.Status != 0 {
+		z.Failed++
+	}
+	if c.Func.ID == api.ClSetKernelArg {
+		return // half of most traces, and of no further interest
+	}
+	z.objects.AddCall(c)
+	z.allocations.Add(c)
+	if c.Succeeded() {
+		z.addEffects(c)
+		z.judge(c)
+	}
+}
+
+func (z *summarizer) addEffects(c *Call) {
+	if c.Func.Command != api.NoCommand {
+		z.Commands++
+	}
+	if c.Func.Command == api.Launch {
+		z.Launches++
+		name := z.objects.Get(c.At(c.Func.Kernel).Object()).Name()
+		if z.lastKernel == nil || z.lastKernel.Name != name {
+			if z.kernels[name] == nil {
+				z.kernels[name] = &KernelSummary{Name: name}
+			}
+			z.lastKernel = z.kernels[name]
+		}
+		if z.lastKernel.Launches++; c.Timed {
+			z.pending.Put(c.Index, z.lastKernel)
+		}
+	}
+	if !c.Func.Creates || c.Func.Event >= 0 || c.Func.Result.Object == api.Event {
+		return
+	}
+	for id, kind := range Created(c) {
+		z.Created[kind.String()]++
+		if kind == api.Queue && len(z.Queues) < maxListed {
+			q := z.objects.Get(id)
+			z.Queues = append(z.Queues, QueueSummary{id, q.Device(), api.GroupNamed("queue_flags").Flags(q.QueueFlags())})
+		}
+	}
+}
+
+func (z *summarizer) note(fidelity Fidelity, text string) {
+	z.Replayable = max(z.Replayable, fidelity)
+	if z.notes[text] || len(z.notes) >= maxListed {
+		return
+	}
+	if z.notes[text] = true; fidelity == Faithful {
+		z.Remarks = append(z.Remarks, text)
+	} else {
+		z.Reasons = append(z.Reasons, text)
+	}
+}
+
+func (z *summarizer) finish() *Summary {
+	z.Unfinished, z.Threads = z.Calls-z.returned, len(z.threads)
+	for _, id := range slices.Sorted(maps.Keys(z.devices)) {
+		d := z.devices[id]
+		z.Devices = append(z.Devices, DeviceSummary{id, d.Name(), DeviceType(d.Number(api.CL_DEVICE_TYPE)),
+			d.Text(api.CL_DEVICE_VENDOR), d.Text(api.CL_DEVICE_VERSION), d.Text(api.CL_DRIVER_VERSION),
+			z.objects.Get(Object(d.Number(api.CL_DEVICE_PLATFORM))).Name()})
+	}
+	for _, k := range z.kernels {
+		z.Kernels = append(z.Kernels, *k)
+	}
+	slices.SortFunc(z.Kernels, func(a, b KernelSummary) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name))
+	})
+	z.Kernels = z.Kernels[:min(len(z.Kernels), maxListed)]
+	return &z.Summary
+}
+
+// DeviceType returns the word for a CL_DEVICE_TYPE mask.
+func DeviceType(mask uint64) string {
+	switch {
+	case mask&api.CL_DEVICE_TYPE_CPU != 0:
+		return "cpu"
+	case mask&api.CL_DEVICE_TYPE_GPU != 0:
+		return "gpu"
+	case mask&api.CL_DEVICE_TYPE_ACCELERATOR != 0:
+		return "accelerator"
+	}
+	return "custom"
+}
