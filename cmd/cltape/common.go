@@ -1,0 +1,48 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/spf13/cobra"
+)
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+}
+
+// traces accepts from least to most trace files as arguments. A most of 0 means any number.
+func traces(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most > 0 && len(args) > most {
+			return usageError(cmd, fmt.Errorf("usage: %s", cmd.UseLine()))
+		}
+		return nil
+	}
+}
+
+// withTraces makes a command's RunE from a function of the opened trace files that it was given.
+func withTraces(run func(cmd *cobra.Command, files []*trace.File) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, paths []string) error {
+		var files []*trace.File
+		for _, path := range paths {
+			file, err := trace.Open(path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			files = append(files, file)
+		}
+		return run(cmd, files)
+	}
+}
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func printJSON(v any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}

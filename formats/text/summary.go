@@ -1,0 +1,107 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cltape/cltape/trace"
+)
+
+// Recorded prints the few lines with which `record` ends.
+func Recorded(w io.Writer, path string, size int64, s *trace.Summary) {
+	fmt.Fprintf(w, "cltape: wrote %s (%s): %s, %s\n", Safe(path), Bytes(uint64(size)), Plural(s.Calls, "call"), Plural(s.Launches, "launch"))
+	topKernels(w, s, 3)
+	fmt.Fprintf(w, "cltape: %s\n", replayability[s.Replayable])
+	caveats(w, s)
+}
+
+var replayability = map[trace.Fidelity]string{
+	trace.Faithful:     "it replays faithfully",
+	trace.Approximate:  "it replays approximately",
+	trace.Unreplayable: "it can be profiled but not replayed",
+}
+
+func topKernels(w io.Writer, s *trace.Summary, limit int) {
+	t := Table{Align: "rrl", Indent: "  "}
+	for _, k := range s.Kernels[:min(limit, len(s.Kernels))] {
+		total := "untimed"
+		if k.Timed > 0 {
+			total = Duration(k.Total)
+		}
+		if k.Timed > 0 && k.Timed < k.Launches {
+			total = "~" + total
+		}
+		t.Row(total, Plural(k.Launches, "launch"), k.Name)
+	}
+	t.Print(w)
+}
+
+func caveats(w io.Writer, s *trace.Summary) {
+	for _, text := range slices.Concat(s.Reasons, s.Remarks) {
+		fmt.Fprintf(w, "  - %s\n", Safe(text))
+	}
+}
+
+// Info prints what a trace is.
+func Info(w io.Writer, f *trace.File, s *trace.Summary) {
+	h, t := f.Header, Table{Align: "ll"}
+	t.Row("Program", strings.Join(h.Command, " "))
+	if h.Origin != "" {
+		t.Row("Origin", h.Origin)
+	}
+	process := fmt.Sprintf("%d on %s", h.PID, h.Host)
+	if h.Rank != "" {
+		process += ", rank " + h.Rank
+	}
+	t.Row("Process", process+", in "+h.Dir)
+	ran := h.Start.Format(time.DateTime+" MST") + " for " + Duration(s.Duration)
+	if s.Abrupt {
+		ran += ", and ended abruptly"
+	}
+	t.Row("Ran", ran)
+	t.Row("Recorded", "by cltape "+h.Release+" with "+settings(h))
+	for _, name := range slices.Sorted(maps.Keys(h.Env)) {
+		t.Row("", name+"="+h.Env[name])
+	}
+	for _, d := range s.Devices {
+		t.Row(fmt.Sprint("Device ", d.ID), fmt.Sprintf("%s (%s), %s, driver %s", d.Name, d.Type, d.Platform, d.Driver))
+	}
+	const queuesShown = 16
+	for _, q := range s.Queues[:min(len(s.Queues), queuesShown)] {
+		t.Row(fmt.Sprint("Queue ", q.ID), fmt.Sprintf("on device %d, properties %s", q.Device, q.Properties))
+	}
+	var created []string
+	for _, kind := range slices.Sorted(maps.Keys(s.Created)) {
+		created = append(created, Plural(s.Created[kind], strings.NewReplacer("mem", "memory object", "_", " ").Replace(kind)))
+	}
+	t.Row("Created", strings.Join(created, ", "))
+	t.Row("Calls", fmt.Sprintf("%s from %s; %s failed, %s never returned", Count(s.Calls), Plural(int64(s.Threads), "thread"), Count(s.Failed), Count(s.Unfinished)))
+	t.Row("Commands", fmt.Sprintf("%s, of which %s; %s timed", Count(s.Commands), Plural(s.Launches, "launch"), Count(s.Timed)))
+	t.Row("Size", fmt.Sprintf("%s, holding %s sent and %s read back", Bytes(uint64(f.Size)), Bytes(s.BytesIn), Bytes(s.BytesOut)))
+	if s.Complete {
+		t.Row("Complete", "yes")
+	} else {
+		t.Row("Complete", "no: "+s.Damage)
+	}
+	t.Row("Replayable", s.Replayable.String())
+	t.Print(w)
+	caveats(w, s)
+}
+
+func settings(h trace.Header) string {
+	text := "--timing " + h.Timing
+	for _, option := range []struct {
+		on   bool
+		text string
+	}{{h.TimingFrom > 0, "--timing-from " + h.TimingFrom.String()}, {h.TimingFor > 0, "--timing-for " + h.TimingFor.String()},
+		{h.NoData, "--no-data"}, {h.Stacks, "--stacks"}, {h.Portable, "--portable"}} {
+		if option.on {
+			text += " " + option.text
+		}
+	}
+	return text
+}

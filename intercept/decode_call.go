@@ -1,0 +1,214 @@
+package intercept
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// frame is a call under way.
+type frame struct {
+	trace.Call
+	args     [api.MaxParams]trace.Arg
+	borrowed bool           // its arguments still point into the ring
+	foreign  api.ObjectKind // it uses an object of this kind that no recorded call made
+}
+
+func (f *frame) detach() {
+	for i := 0; f.borrowed && i < len(f.Args); i++ {
+		f.Args[i].Data = bytes.Clone(f.Args[i].Data)
+	}
+	f.borrowed = false
+}
+
+// push returns a frame for a new call of the ring's thread.
+func (r *ring) push() *frame {
+	n := len(r.calls)
+	if r.calls = slices.Grow(r.calls, 1)[:n+1]; r.calls[n] == nil {
+		r.calls[n] = new(frame)
+	}
+	return r.calls[n]
+}
+
+func (d *decoder) enter(r *ring, rec record) *frame {
+	d.announce()
+	fn, f := api.Funcs[rec.detail()], r.push()
+	f.Func, f.Phase, f.Thread, f.Args = fn, trace.Whole, r.thread, f.args[:len(fn.Params)]
+	f.Start = d.clock.nanoseconds(rec.ticks())
+	f.borrowed, f.foreign = true, api.NoObject
+	words, spans := rec[2:2+len(fn.Params)], []uint64(rec[2+len(fn.Params):])
+	for i, word := range words {
+		p, a := &fn.Params[i], &f.args[i]
+		switch {
+		case !p.Indirect:
+			*a = trace.Arg{Word: d.scalar(f, word, &p.Type)}
+		case p.Out:
+			*a = trace.Arg{Pointer: trace.Pointer(min(word, uint64(trace.Unread)))}
+		default:
+			if *a, spans = span(spans); word == 0 {
+				a.Pointer = trace.Null
+			} else if p.Kind == api.Argument {
+				a.Word = d.candidate(a.Data)
+			} else if p.Kind != api.U64 {
+				d.translate(f, a.Data, p.Type)
+			}
+		}
+	}
+	if fn.Retain {
+		d.names.find(words[0]).refs++
+	} else if fn.Release {
+		d.names.find(words[0]).refs--
+	} else if fn.ID == api.ClLinkProgram {
+		d.linking++
+	}
+	d.unwritten, d.unwrittenRing = f, r
+	return f
+}
+
+// announce writes the call that is entered and unwritten, if any, because something else comes next.
+func (d *decoder) announce() {
+	if f := d.unwritten; f != nil {
+		f.Phase, f.End, f.Status, f.Result, f.Timed = trace.Entered, f.Start, 0, 0, false
+		d.writeCall(d.unwrittenRing, f)
+		f.Phase = trace.Resumed
+	}
+}
+
+func (d *decoder) writeCall(r *ring, f *frame) {
+	if len(r.inputs) > 0 {
+		if f.Phase != trace.Resumed {
+			f.Index = d.out.NextCall()
+		}
+		for i := range r.inputs {
+			r.inputs[i].Call = f.Index
+			d.out.Write(&r.inputs[i])
+		}
+		r.inputs = r.inputs[:0]
+	}
+	d.out.WriteCall(&f.Call)
+	d.unwritten = nil
+}
+
+func (d *decoder) exit(r *ring, rec record) {
+	f := r.calls[len(r.calls)-1]
+	r.calls = r.calls[:len(r.calls)-1]
+	if f != d.unwritten {
+		d.announce()
+	}
+	fn := f.Func
+	f.End, f.Status, f.Timed = max(f.Start, d.clock.nanoseconds(rec.ticks())), int32(rec[2]), rec.detail()&exitTimed != 0
+	if f.Result = 0; fn.Result.Kind == api.Handle {
+		f.Result = d.names.create(rec[3], fn.Result.Object)
+	} else if fn.Result.Kind > api.Status {
+		f.Result = d.scalar(f, rec[3], &fn.Result)
+	}
+	if len(rec) > 4 {
+		d.outputs(f, rec[4:])
+	}
+	d.writeCall(r, f)
+
+	if f.Timed {
+		d.timed[uint32(rec[2]>>32)] = f.Index
+	}
+	if rec.detail()&exitTransfer != 0 {
+		d.transfers[uint32(rec[2]>>32)] = f.Index
+	}
+	if fn.ID == api.ClLinkProgram {
+		d.linking--
+	}
+	if f.foreign != api.NoObject && f.Status == 0 && !fn.Query && !fn.Retain && !fn.Release && !fn.Pseudo() {
+		d.write(&trace.Note{Fidelity: trace.Unreplayable, Text: fn.Name + " was given a " + f.foreign.String() +
+			" that no recorded call made: one from before a fork, or from a function that cltape does not know"})
+	}
+}
+
+func (d *decoder) outputs(f *frame, spans []uint64) {
+	for i := range f.Args {
+		p := &f.Func.Params[i]
+		if !p.Out {
+			continue
+		}
+		var a trace.Arg
+		if a, spans = span(spans); a.Pointer != trace.Read {
+			continue
+		}
+		f.Args[i] = a
+		switch {
+		case p.Kind == api.Info:
+			name := f.Func.Param("param_name")
+			d.translate(nil, a.Data, f.Func.Params[name].Group.ValueType(f.Args[name].Word))
+		case p.Kind == api.Handle && f.Func.Creates:
+			for handles := wordsOf(a.Data); len(handles) > 0; handles = handles[1:] {
+				handles[0] = d.names.create(handles[0], p.Object)
+			}
+		default:
+			d.translate(nil, a.Data, p.Type)
+		}
+	}
+}
+
+func (d *decoder) scalar(f *frame, word uint64, t *api.Type) uint64 {
+	switch t.Kind {
+	case api.Handle:
+		return d.object(f, word, t.Object)
+	case api.Opaque, api.Errcode:
+		return min(word, 1)
+	case api.U32, api.I32, api.Bool, api.Enum:
+		return uint64(uint32(word))
+	}
+	return word
+}
+
+// object names a handle that is being used, by the call in f if that is not nil.
+func (d *decoder) object(f *frame, handle uint64, kind api.ObjectKind) uint64 {
+	if handle == 0 {
+		return 0
+	}
+	e := d.names.find(handle)
+	if e.made && d.linking == 0 {
+		return uint64(e.id)
+	}
+	// While a link is under way, a program that seems gone is the new one, in the link's callback.
+	linked := d.linking > 0 && kind == api.Program
+	if e.handle == 0 || linked && e.made && (e.kind != kind || e.refs <= 0) {
+		e = d.names.rename(handle, kind)
+	}
+	if f != nil && !e.made && !linked && kind > api.Device {
+		f.foreign = kind
+	}
+	return uint64(e.id)
+}
+
+// candidate returns the object that a kernel argument would name if it were a handle, or 0.
+func (d *decoder) candidate(value []byte) uint64 {
+	if len(value) != 8 {
+		return 0
+	}
+	if e := d.names.find(wordsOf(value)[0]); e.kind == api.Mem || e.kind == api.Sampler || e.kind == api.Queue {
+		return uint64(e.id)
+	}
+	return 0
+}
+
+// translate replaces the handles among elements of a type with Objects.
+func (d *decoder) translate(f *frame, data []byte, t api.Type) {
+	words := wordsOf(data)
+	switch {
+	case t.Kind == api.Handle:
+		for i, handle := range words {
+			words[i] = d.object(f, handle, t.Object)
+		}
+	case t.Kind == api.Props:
+		for i := 0; i+1 < len(words); i += 2 {
+			if value := t.Group.ValueType(words[i]); value.Kind == api.Handle {
+				words[i+1] = d.object(f, words[i+1], value.Object)
+			}
+		}
+	case t.Kind == api.ImageDesc && len(words) > api.DescMem:
+		words[api.DescType] = uint64(uint32(words[api.DescType])) // the rest of the word is padding
+		// Some drivers overlook garbage here when the image's type has no use for it.
+		words[api.DescMem] = d.candidate(bytesOf(words[api.DescMem:]))
+	}
+}

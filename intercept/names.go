@@ -1,0 +1,68 @@
+package intercept
+
+import (
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// names maps handles to the object that last had each. An entry outlives its object, because a query or
+// a callback can still bring that up; drivers reuse addresses, which bounds the size. It is searched for
+// nearly every argument, where a built-in map would be most of the recorder's time.
+type names struct {
+	entries []name
+	used    int
+	last    trace.Object
+}
+
+type name struct {
+	handle uint64
+	id     trace.Object
+	kind   api.ObjectKind
+	made   bool  // by a recorded call
+	refs   int32 // the program's
+}
+
+// find returns the handle's entry, or the empty one where it belongs.
+func (n *names) find(handle uint64) *name {
+	mask := uint64(len(n.entries) - 1)
+	for i := handle * 0x9e3779b97f4a7c15 >> 32; ; i++ {
+		if e := &n.entries[i&mask]; e.handle == handle || e.handle == 0 {
+			return e
+		}
+	}
+}
+
+// rename gives a handle a new Object.
+func (n *names) rename(handle uint64, kind api.ObjectKind) *name {
+	if n.used >= len(n.entries)/4 {
+		old := n.entries
+		n.entries = make([]name, 2*len(old))
+		for _, e := range old {
+			if e.handle != 0 {
+				*n.find(e.handle) = e
+			}
+		}
+	}
+	e := n.find(handle)
+	if e.handle == 0 {
+		n.used++
+	}
+	n.last++
+	*e = name{handle: handle, id: n.last, kind: kind}
+	return e
+}
+
+// create names an object that a call has made.
+func (n *names) create(handle uint64, kind api.ObjectKind) uint64 {
+	if handle == 0 {
+		return 0
+	}
+	e := n.find(handle)
+	// A link's callback may have used the program before the link returned it.
+	if kind != api.Program || e.kind != kind || e.made {
+		e = n.rename(handle, kind)
+	}
+	e.made = true
+	e.refs++
+	return uint64(e.id)
+}

@@ -1,0 +1,79 @@
+// Stands between the driver and the program's callbacks. A callback is the program again, so its calls
+// must be recorded although a driver call is under way, and it may tell the program that a command ended.
+#include "state.h"
+
+typedef struct {
+  void (*fn)(word, word, word, word);
+  word user_data;
+} Callback;
+
+// A Callback is freed only where the driver promises to call it once.
+static void wrap(word *fn, word *user_data, void *stand_in) {
+  if (!*fn) return;
+  Callback *callback = allocate(NULL, sizeof *callback);
+  *callback = (Callback){(void *)*fn, *user_data};
+  *fn = (word)stand_in, *user_data = (word)callback;
+}
+
+// The driver may be calling from inside any call, one of the shim's own included.
+static bool leave_driver(void) {
+  bool inside = self.inside;
+  self.inside = false;
+  return inside;
+}
+
+static void on_event(word event, word status, Callback *callback) {
+  bool inside = leave_driver();
+  Call c;
+  if (call_begin(&c, FN_eventCallback, NULL)) {
+    call_enter(&c, (const word[]){event, status}, 2, NO_SPANS);
+    c.result = 0;
+    call_returned(&c, 0);
+    call_exit(&c, NO_SPANS);
+    reveal(&c, (int32_t)status == CL_COMPLETE ? event : 0);
+    call_end(&c);
+  }
+  callback->fn(event, status, callback->user_data, 0);
+  free(callback);
+  self.inside = inside;
+}
+
+// A program may free a read's destination once it hears that the source is gone.
+static void before_freeing(void) {
+  Call c;
+  if (call_begin(&c, FN_eventCallback, NULL)) reveal_transfers(&c, 0), self.inside = false;
+}
+
+static void on_destructor(word object, Callback *callback) {
+  bool inside = leave_driver();
+  before_freeing();
+  callback->fn(object, callback->user_data, 0, 0);
+  free(callback);
+  self.inside = inside;
+}
+
+static void on_program(word program, Callback *callback) {
+  bool inside = leave_driver();
+  callback->fn(program, callback->user_data, 0, 0);
+  self.inside = inside;
+}
+
+static void on_context_error(word text, word info, word size, Callback *callback) {
+  bool inside = leave_driver();
+  callback->fn(text, info, size, callback->user_data);
+  self.inside = inside;
+}
+
+static void on_svm_free(word queue, word count, word pointers, Callback *callback) {
+  bool inside = leave_driver();
+  before_freeing();
+  callback->fn(queue, count, pointers, callback->user_data);
+  free(callback);
+  self.inside = inside;
+}
+
+void watch_event(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_event); }
+void watch_destructor(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_destructor); }
+void watch_program(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_program); }
+void watch_context_errors(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_context_error); }
+void watch_svm_free(word *fn, word *user_data) { wrap(fn, user_data, on_svm_free); }

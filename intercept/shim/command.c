@@ -1,0 +1,159 @@
+// Follows commands to their end and records their times. It polls in batches, where the program waits
+// anyway or has enqueued many: a callback per command costs some drivers more than the command.
+#include "state.h"
+
+enum {
+  POLL_EVERY = 256, // commands on one queue
+  FEW = 64,         // an out-of-order queue this short is always searched to its end
+};
+
+typedef struct Followed {
+  struct Followed *next;
+  word event, key;
+  uint32_t token, weight; // a weight of 0: not timed
+  bool visible;           // the program has the event too
+} Followed;
+
+word outstanding;
+static Followed *spare;
+static uint32_t last_token;
+
+void commands_forget(void) { outstanding = 0, spare = NULL; }
+
+void command_prepare(Call *c, int kind, word queue, word blocking, word size, word num_events, word wait_list,
+                     word *event) {
+  Command *m = &c->command;
+  m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = 0, m->gate = (Gate){0};
+  m->key ^= size << 16;
+  m->queue = find_queue(queue);
+  if (LOAD(closed_gates) && m->queue) {
+    pthread_mutex_lock(&objects_lock);
+    m->gate = find_gate(c, num_events, wait_list);
+    if (!m->gate.serial && !m->queue->out_of_order) m->gate = m->queue->gate;
+    pthread_mutex_unlock(&objects_lock);
+  }
+
+  // clEnqueueMarker must fail without an event, so it gets none.
+  bool given = event && *event, possible = given || (event && c->function != FN_clEnqueueMarker);
+  bool moves_bytes = kind == COMMAND_READ || kind == COMMAND_WRITE || kind == COMMAND_MAP || kind == COMMAND_COPY;
+  bool shares = kind != COMMAND_SYNC && LOAD(shared_allocations);
+  bool needed = given || shares || (moves_bytes && !blocking && LOAD(control->data));
+  uint32_t timing =
+      possible && (kind == COMMAND_BATCH || (m->queue && m->queue->profiling)) ? LOAD(control->timing) : TIMING_OFF;
+  m->weight = timing == TIMING_OFF ? 0 : timing == TIMING_ALL || needed ? 1 : sample_weight(c->thread, m->key);
+  m->followed = m->weight || shares;
+
+  if (possible && !given && (needed || m->weight)) *event = (word)&m->own_event;
+  m->event = event ? (word *)*event : NULL;
+  if (m->weight) c->flags |= EXIT_TIMED;
+  do c->token = __atomic_add_fetch(&last_token, 1, __ATOMIC_RELAXED);
+  while (!c->token);
+  if (m->followed) ADD(outstanding, 1);
+  if (shares) shared_memory_submit(c);
+}
+
+static void record_times(Call *c, Followed *f, int32_t status, word time) {
+  word w[5] = {0};
+  for (int i = 0; i < 4 && !status; i++)
+    status = DRIVER(clGetEventProfilingInfo, f->event, CL_PROFILING_COMMAND_QUEUED + i, sizeof(word), (word)&w[1 + i]);
+  if (!status && LOAD(control->timing) == TIMING_SAMPLED) sample_learn(f->key, w[4] - w[3]);
+  w[0] = (uint32_t)status | (word)f->token << 32;
+  emit(c->thread, REC_TIMING, f->weight, time, w, COUNT(w), NO_SPANS);
+}
+
+// Takes the queue's whole list, so that no lock is held while the driver is asked, and puts back the rest.
+static void harvest(Call *c, Queue *q, word ended_event) {
+  pthread_mutex_lock(&objects_lock);
+  Followed *first = q->first, *last = q->last, *ended = NULL, *kept = NULL;
+  bool ordered = !q->out_of_order, sweep = !ordered && (q->count <= FEW || q->count >= q->sweep_at);
+  STORE(q->first, NULL);
+  q->last = NULL;
+  pthread_mutex_unlock(&objects_lock);
+  if (!first) return;
+
+  word time = now(), count = 0;
+  bool any_visible = false;
+  for (Followed **link = &first, *f; (f = *link);) {
+    int32_t status = f->event == ended_event ? CL_COMPLETE : event_status(f->event);
+    if (status > CL_COMPLETE) {
+      if (!sweep) break;
+      kept = f, link = &f->next;
+      continue;
+    }
+    if (f->weight) record_times(c, f, status, time);
+    if (!f->visible) DRIVER(clReleaseEvent, f->event);
+    if (f == last) last = kept;
+    *link = f->next, f->next = ended, ended = f;
+    any_visible |= f->visible, count++;
+  }
+
+  // A hold is struck off before its event is released, since the address is free for reuse after that.
+  if (any_visible) {
+    pthread_mutex_lock(&objects_lock);
+    for (Followed *f = ended; f; f = f->next)
+      if (f->visible) event_let_go(f->event);
+    pthread_mutex_unlock(&objects_lock);
+    for (Followed *f = ended; f; f = f->next)
+      if (f->visible) DRIVER(clReleaseEvent, f->event);
+  }
+
+  pthread_mutex_lock(&objects_lock);
+  for (Followed *f; (f = ended);) ended = f->next, f->next = spare, spare = f;
+  if (first) {
+    if (!(last->next = q->first)) q->last = last;
+    STORE(q->first, first);
+  }
+  q->count -= count;
+  q->poll_at = q->count + POLL_EVERY;
+  if (sweep) q->sweep_at = 2 * q->count;
+  pthread_mutex_unlock(&objects_lock);
+  ADD(outstanding, -count);
+}
+
+void reveal(Call *c, word ended_event) {
+  reveal_transfers(c, ended_event);
+  if (LOAD(outstanding))
+    for (Queue *q = LOAD(all_queues); q; q = q->next)
+      if (LOAD(q->first)) harvest(c, q, ended_event);
+  shared_memory_settle(c);
+}
+
+// Needs objects_lock. Returns whether the queue is due to be polled.
+static bool follow(Call *c, Queue *q, word event, bool visible) {
+  Followed *f = spare ? spare : allocate(NULL, sizeof *f);
+  spare = f->next;
+  *f = (Followed){NULL, event, c->command.key, c->token, c->command.weight, visible};
+  if (q->last) q->last->next = f;
+  else STORE(q->first, f);
+  q->last = f;
+  return ++q->count >= most(q->poll_at, POLL_EVERY);
+}
+
+// This comes after the call's exit is published, so that no thread records a command's end before that.
+void command_enqueued(Call *c) {
+  Command *m = &c->command;
+  word event = m->event && !c->status ? *m->event : 0;
+  bool due = false, transfer = !c->status && c->flags & EXIT_TRANSFER;
+  if (m->followed && !event) ADD(outstanding, -1);
+  if (event) {
+    if (!m->queue)
+      m->queue = add_queue(m->queue_handle ? m->queue_handle : ASK(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
+    bool visible = m->event != &m->own_event, later = transfer && !m->blocking;
+    int holds = m->followed + later;
+    for (int have = !visible; have < holds; have++) DRIVER(clRetainEvent, event);
+    if (!visible && !holds) DRIVER(clReleaseEvent, event);
+    pthread_mutex_lock(&objects_lock);
+    if (visible) event_given(event, m->queue->forced, holds);
+    if (m->followed) due = follow(c, m->queue, event, visible);
+    pthread_mutex_unlock(&objects_lock);
+    if (later) follow_transfer(c, m->queue, event, visible);
+  }
+  if (m->gate.serial && !c->status) {
+    pthread_mutex_lock(&objects_lock);
+    m->queue->gate = m->gate;
+    pthread_mutex_unlock(&objects_lock);
+  }
+  if (m->blocking) reveal(c, event);
+  else if (due) harvest(c, m->queue, 0), reveal_transfers(c, 0);
+  if (transfer && m->blocking) emit_contents(c->thread, ROLE_OUTPUT, c->token, m->shape);
+}

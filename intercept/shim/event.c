@@ -1,0 +1,76 @@
+// The events that the program can see: hides the shim's references to them and the times that it did
+// not ask for, and follows user events.
+#include "state.h"
+
+// The value for an event. It is kept by event, not by queue, because an event can outlive its queue.
+enum { HIDE_TIMES = 1, ONE_HOLD = 2, HOLDS = 0xfe, SERIAL_SHIFT = 8 };
+
+static Table events;
+static word gate_serial;
+word closed_gates;
+
+int32_t event_status(word event) {
+  int32_t status,
+      failure = DRIVER(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, (word)&status);
+  return failure ? failure : status;
+}
+
+void event_given(word event, bool hide_times, int holds) {
+  *table_slot(&events, event) = hide_times | holds * ONE_HOLD;
+}
+
+void event_let_go(word event) { *table_slot(&events, event) -= ONE_HOLD; }
+
+static word event_state(word event) {
+  pthread_mutex_lock(&objects_lock);
+  word state = table_get(&events, event);
+  pthread_mutex_unlock(&objects_lock);
+  return state;
+}
+
+word event_time(Call *c, word event, word name, word size, word value, word size_ret) {
+  if (event_state(event) & HIDE_TIMES) return CL_PROFILING_INFO_NOT_AVAILABLE;
+  return ((word(*)(word, word, word, word, word))c->fn)(event, name, size, value, size_ret);
+}
+
+void hide_event_references(Call *c UNUSED, word event, word name, word value) {
+  if (name == CL_EVENT_REFERENCE_COUNT && value) *(uint32_t *)value -= (event_state(event) & HOLDS) / ONE_HOLD;
+}
+
+// A command that has only been submitted already shows that those it waited for have ended.
+void status_seen(Call *c, word event, word name, word value) {
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && value && *(int32_t *)value < CL_QUEUED)
+    reveal(c, *(int32_t *)value == CL_COMPLETE ? event : 0);
+}
+
+void time_seen(Call *c) { reveal(c, 0); }
+
+void gate_made(Call *c) {
+  pthread_mutex_lock(&objects_lock);
+  *table_slot(&events, c->result) = ++gate_serial << SERIAL_SHIFT;
+  ADD(closed_gates, 1);
+  pthread_mutex_unlock(&objects_lock);
+}
+
+Gate find_gate(Call *c, word num_events, word wait_list) {
+  Gate last = {0};
+  if (array_span(c, wait_list, num_events, sizeof(word)).size == SPAN_UNREAD) return last;
+  for (word i = 0; i < num_events; i++) {
+    word event = load(wait_list + i * sizeof(word)), serial = table_get(&events, event) >> SERIAL_SHIFT;
+    if (serial > last.serial) last = (Gate){event, serial};
+  }
+  return last;
+}
+
+bool gate_closed(Gate gate) { return gate.serial && table_get(&events, gate.event) >> SERIAL_SHIFT == gate.serial; }
+
+// Until now the program was free to change what the commands behind this event will read.
+void gate_opening(Call *c, word event, word status) {
+  pthread_mutex_lock(&objects_lock);
+  bool opens = (int32_t)status <= CL_COMPLETE && table_get(&events, event) >> SERIAL_SHIFT;
+  if (opens) *table_slot(&events, event) = 0, ADD(closed_gates, -1);
+  pthread_mutex_unlock(&objects_lock);
+  if (!opens) return;
+  resend_gated_writes(c);
+  if (LOAD(outstanding)) shared_memory_submit(c);
+}

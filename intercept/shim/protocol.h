@@ -1,0 +1,103 @@
+// The shared memory between the shim and the recorder. Both halves are built from this file, and they
+// check that at first contact, so it may change freely.
+//
+// The memory is a Control followed by rings. A ring has one writer, a thread of the program, and one
+// reader. Invariants:
+//
+//  1. A record is whole before head moves past it, so a kill at any moment leaves only whole records.
+//  2. A record that another thread could depend on is published before that thread can know of it:
+//     an entry before the driver is called, an exit before the call returns. The recorder can then
+//     merge rings by time without ever waiting for a thread that was preempted.
+//  3. A writer waits for room rather than drop a record, unless the recorder is gone.
+#pragma once
+#include <pthread.h>
+#include <stdint.h>
+#include <time.h>
+
+enum {
+  // Rings get smaller as threads get more, which bounds the memory. A thread that ends hands its on.
+  LARGE_RINGS = 4,
+  MEDIUM_RINGS = 16,
+  MAX_RINGS = 4096,
+  LARGE_RING = 4 << 20,
+  MEDIUM_RING = 1 << 20,
+  SMALL_RING = 64 << 10,
+};
+
+typedef struct {
+  uint64_t head; // bytes ever published
+  uint8_t apart[120];
+  uint64_t tail;    // bytes ever consumed
+  uint32_t waiting; // futex: the writer waits for tail to move
+  uint8_t after[116];
+} Ring;
+
+enum { TIMING_ALL, TIMING_SAMPLED, TIMING_OFF };
+enum { RECORDING, EXITING, CLOSED };
+
+typedef struct {
+  pthread_mutex_t alive; // robust, and held by the recorder
+  uint32_t state;        // futex
+  uint32_t sleeping;     // futex: the recorder waits for work
+  uint32_t rings_used;
+  uint32_t threads_lost; // more than MAX_RINGS were alive at once
+  // Settings. Only timing changes during a run.
+  uint32_t use_tsc, profile_queues, timing, data, stacks, portable;
+  Ring rings[MAX_RINGS] __attribute__((aligned(4096)));
+} Control;
+
+static inline uint64_t ring_size(uint32_t i) {
+  return i < LARGE_RINGS ? LARGE_RING : i < LARGE_RINGS + MEDIUM_RINGS ? MEDIUM_RING : SMALL_RING;
+}
+
+// ring_offset(MAX_RINGS) is the size of the whole memory.
+static inline uint64_t ring_offset(uint32_t i) {
+  uint64_t offset = sizeof(Control);
+  while (i--) offset += ring_size(i);
+  return offset;
+}
+
+// A record is 8-byte words. The first is its size in bytes | kind << 32 | detail << 40.
+enum {
+  REC_PAD,  // fills the end of the ring
+  REC_BULK, // detail bytes of the next REC_MEMORY's content follow
+  REC_PART, // detail bytes of a record too large for the ring follow
+  // The second word of each of these is the time.
+  REC_THREAD, // the ring has a new writer, whose id is detail
+  REC_ENTER,  // detail is the function; its arguments, then a span for each input behind a pointer
+  REC_EXIT,   // detail is EXIT_ flags; status | token << 32, result, then on success the outputs' spans
+  REC_MEMORY, // detail is a role; token, address, the five words of a Shape
+  REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end
+  REC_FACT,   // detail is the query's name; object, device, a span
+  REC_NOTE,   // detail is a trace.Fidelity; a span of text
+};
+
+// A span is a size and that many bytes, padded to a word. This size has no bytes.
+#define SPAN_UNREAD UINT64_MAX
+
+// A token links later records to the call that enqueued a command.
+enum { EXIT_TIMED = 1, EXIT_TRANSFER = 2 };
+
+// The values of trace.Role, and one that only ends a token's use. With no token, ROLE_INPUT and
+// ROLE_ELEMENT belong to the call that the thread is in or about to enter.
+enum { ROLE_INPUT, ROLE_ELEMENT, ROLE_OUTPUT, ROLE_DROPPED, ROLE_HOST_WRITE, ROLE_RACING, ROLE_SETTLED, ROLE_FORGET };
+enum { NOTE_REMARK, NOTE_APPROXIMATE, NOTE_UNREPLAYABLE };
+
+// The raw clock is not slewed, so it keeps in step with the time-stamp counter and device clocks.
+static inline uint64_t raw_nanoseconds(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC_RAW, &t);
+  return t.tv_sec * UINT64_C(1000000000) + t.tv_nsec;
+}
+
+// A fenced reading cannot be taken ahead of the instructions before it.
+static inline uint64_t read_ticks(int use_tsc, int fenced) {
+#ifdef __x86_64__
+  if (use_tsc) {
+    if (fenced) __builtin_ia32_lfence();
+    return __builtin_ia32_rdtsc();
+  }
+#endif
+  (void)use_tsc, (void)fenced;
+  return raw_nanoseconds();
+}

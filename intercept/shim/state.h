@@ -1,0 +1,76 @@
+// What the hooks know of the program's objects, and share among themselves.
+#pragma once
+#include "hooks.h"
+
+// objects_lock guards the tables and each queue's list of commands. memory_lock guards transfers,
+// mappings and allocations, and is held while their bytes are copied: a thread that has learnt that a
+// read is done must not return, and free its buffer, while another still copies it. Neither is taken
+// while holding the other.
+extern pthread_mutex_t objects_lock, memory_lock;
+
+// queue.c
+
+enum { MAX_QUEUE_PROPERTIES = 64 };
+
+// A Queue is never freed. A new queue at the same address takes it over.
+typedef struct Queue {
+  struct Queue *next;
+  word device;
+  bool profiling; // as the driver sees it
+  bool forced;    // profiling is on though the program did not ask
+  bool out_of_order;
+  Gate gate; // the last one that a command named
+  int asked_count;
+  word asked[MAX_QUEUE_PROPERTIES]; // the program's own property list, if the shim changed it
+
+  struct Followed *first, *last;
+  word count, poll_at, sweep_at;
+  struct Transfer *first_transfer, *last_transfer;
+} Queue;
+
+extern Queue *all_queues;
+Queue *find_queue(word handle);
+Queue *add_queue(word handle);
+void queues_forget(void);
+
+// event.c. All but event_status need objects_lock.
+
+extern word closed_gates;
+int32_t event_status(word event);
+void event_given(word event, bool hide_times, int holds);
+void event_let_go(word event);
+Gate find_gate(Call *c, word num_events, word wait_list);
+bool gate_closed(Gate gate);
+
+// command.c
+
+extern word outstanding;
+void commands_forget(void);
+
+// sample.c
+
+uint32_t sample_weight(Thread *t, word key);
+void sample_learn(word key, word nanoseconds);
+
+// transfer.c
+
+void follow_transfer(Call *c, Queue *q, word event, bool visible);
+void reveal_transfers(Call *c, word ended_event);
+void resend_gated_writes(Call *c);
+void drop_transfers(Call *c, word address, word size);
+void transfers_forget(void);
+
+// svm.c
+
+extern word shared_allocations;
+MemoryKind memory_kind(word address);
+void shared_memory_submit(Call *c);
+void shared_memory_settle(Call *c);
+void allocations_forget(void);
+
+// pages.c
+
+bool pages_watch(word address, word size);
+void pages_unwatch(word address, word size);
+bool pages_written(word start, word end, void (*visit)(void *, word start, word end), void *context);
+void pages_forget(void);
