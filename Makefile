@@ -1,0 +1,43 @@
+# `make demo` and `make test` install the Debian or Ubuntu packages that they lack.
+BUILD_PACKAGES = gcc libc6-dev
+EXAMPLE_PACKAGES = $(BUILD_PACKAGES) ocl-icd-opencl-dev
+TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ npm chromium \
+	pocl-opencl-icd mesa-opencl-icd oclgrind
+
+EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
+CFLAGS ?= -O2 -g
+
+.PHONY: cltape examples demo test lint runtimes clean
+
+cltape:
+	@.ci/install $(BUILD_PACKAGES)
+	go build -o build/cltape ./cmd/cltape
+
+examples: $(EXAMPLES)
+
+build/%: examples/%.c examples/example.h
+	@.ci/install $(EXAMPLE_PACKAGES)
+	@mkdir -p build
+	$(CC) $(CFLAGS) -Wall -Wextra -o $@ $< -lOpenCL -lm
+
+demo: cltape examples
+	@build/histogram >/dev/null 2>&1 || .ci/install pocl-opencl-icd
+	build/cltape record -o build/matmul.cltape -- build/matmul
+	build/cltape replay build/matmul.cltape
+	build/cltape report build/matmul.cltape
+
+test: lint runtimes
+	@.ci/test
+
+lint:
+	@.ci/install $(TEST_PACKAGES)
+	@.ci/lint
+
+runtimes:
+	@.ci/runtimes
+
+clean:
+	rm -rf build
+
+# apt takes one caller at a time.
+.NOTPARALLEL:
