@@ -1,0 +1,148 @@
+package timeline
+
+import (
+	"strconv"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// Command is something that a queue was given to do.
+type Command struct {
+	Call   int64 // the index of the call that enqueued it
+	Launch int64 // or -1
+	Func   *api.Func
+	Name   string      // the kernel's as the program spells it (see Demangle), or else the function's
+	Kernel *trace.Info // of a launch; may be nil
+	Queue  *Queue
+	Thread uint32
+	Stack  uint32 // a key of Timeline.Stacks, or 0
+
+	Global, Local Size
+	Bytes         uint64
+	Event         trace.Object // if the program asked for one
+	Waits         []int64      // the calls that enqueued the commands in its wait list
+
+	Entered, Returned int64 // the enqueue call
+	Awaited           int64 // when a wait that covered it returned, or 0 if none did before its times were read
+
+	Outcome Outcome
+	// The rest is set only if Outcome is Measured.
+	Weight                     int64 // how many commands it stands for: above 1 only under sampling
+	Queued, Submit, Start, End int64 // ascending
+	Disordered                 bool  // the driver's Queued or Submit was impossible, and has been replaced
+	Lane                       int   // within its queue, from 0
+
+	deviceStart uint64
+}
+
+// Outcome says what is known of a command's times.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Untimed    Outcome = iota // it was not chosen for timing
+	Measured                  // the device timed it
+	Unfinished                // the recording ended first
+	Failed                    // it failed, or the driver refused to give times
+	Nonsense                  // the driver's stamps are no measurement, like rusticl's constants
+	Outcomes
+)
+
+// Kind returns the kind of command.
+func (c *Command) Kind() api.Command { return c.Func.Command }
+
+// Duration returns the running time on the device, or 0 if it was not measured.
+func (c *Command) Duration() int64 { return c.End - c.Start }
+
+// Early reports whether the command seems to start before it was enqueued.
+func (c *Command) Early() bool { return c.Outcome == Measured && c.Start < c.Entered }
+
+// Late reports whether the command seems to end after the wait that covered it.
+func (c *Command) Late() bool { return c.Outcome == Measured && c.Awaited != 0 && c.End > c.Awaited }
+
+// Size is a work size. Dimensions that were not given are 0.
+type Size [3]uint64
+
+func sizeOf(a trace.Arg) Size { return Size{a.At(0), a.At(1), a.At(2)} }
+
+// Append appends the size in the form 64x64, or "auto" if the choice was left to the driver.
+func (s Size) Append(text []byte) []byte {
+	if s == (Size{}) {
+		return append(text, "auto"...)
+	}
+	text = strconv.AppendUint(text, s[0], 10)
+	for i := 1; i < len(s) && s[i] != 0; i++ {
+		text = strconv.AppendUint(append(text, 'x'), s[i], 10)
+	}
+	return text
+}
+
+func (s Size) String() string { return string(s.Append(nil)) }
+
+// Queue is a command queue. It stays valid after the walk.
+type Queue struct {
+	ID, Device trace.Object
+	DeviceName string
+	Index      int // in Timeline.Queues
+	OutOfOrder bool
+
+	lanes Lanes
+	// The commands whose calls had returned by covered had ended by awaited.
+	covered, awaited int64
+	// The end of the latest command on the device's clock and on the axis.
+	deviceEnd uint64
+	end       int64
+}
+
+// cover notes a wait that returned at end and covered the commands enqueued by the time upTo.
+func (q *Queue) cover(upTo, end int64) {
+	if upTo > q.covered {
+		q.covered, q.awaited = upTo, end
+	}
+}
+
+var (
+	globalSizeAt = api.Funcs[api.ClEnqueueNDRangeKernel].Param("global_size")
+	localSizeAt  = api.Funcs[api.ClEnqueueNDRangeKernel].Param("local_size")
+)
+
+// describe fills in what is particular to the kind of command.
+func (w *walker) describe(m *Command, c *trace.Call) {
+	switch c.Func.Command {
+	case api.Launch:
+		m.Kernel = w.Objects.Get(c.At(c.Func.Kernel).Object())
+		m.Name = m.Kernel.Name()
+		if m.Global, m.Local = (Size{1}), (Size{1}); c.Func.ID == api.ClEnqueueNDRangeKernel {
+			m.Global, m.Local = sizeOf(c.Args[globalSizeAt]), sizeOf(c.Args[localSizeAt])
+		}
+	case api.Read, api.Write, api.Copy, api.Fill, api.Migrate:
+		m.Bytes = w.bytesMoved(c)
+	case api.Map:
+		m.Bytes = w.bytesMoved(c)
+		w.mapped[c.Result|c.Arg("ptr").Word] = m.Bytes
+	case api.Unmap:
+		address := c.Arg("ptr").Word
+		m.Bytes = w.mapped[address]
+		delete(w.mapped, address)
+	}
+}
+
+func (w *walker) bytesMoved(c *trace.Call) (bytes uint64) {
+	if region := c.Arg("region"); region.Len() == 3 {
+		// A region counts pixels if either side is an image, and bytes otherwise.
+		element := uint64(1)
+		for _, name := range [...]string{"mem", "src", "dst"} {
+			element = max(element, w.Objects.Get(c.Arg(name).Object()).Number(api.CL_IMAGE_ELEMENT_SIZE))
+		}
+		return region.At(0) * region.At(1) * region.At(2) * element
+	}
+	mems, sizes := c.Arg("mems"), c.Arg("sizes")
+	for i := range mems.Len() {
+		bytes += w.memory.objects[trace.Object(mems.At(i))]
+	}
+	for i := range sizes.Len() {
+		bytes += sizes.At(i)
+	}
+	return bytes + c.Arg("size").Word
+}

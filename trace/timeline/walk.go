@@ -1,0 +1,261 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+const (
+	// eventMemory is how many objects later an event is forgotten, released or not: many programs
+	// leak one per command.
+	eventMemory = 1 << 18
+	// maxBatch bounds how many commands are sorted by their start before they get lanes.
+	maxBatch  = 4096
+	stopEvery = 1 << 12 // records
+)
+
+// event is what a walk remembers of the command behind an event.
+type event struct {
+	id                     trace.Object
+	call, entered, awaited int64
+	queue                  int // an index rather than a pointer, which the collector would have to scan
+}
+
+type walker struct {
+	*Timeline
+	Visitor
+	// observe is how Fit sees a command before it is placed on the axis.
+	observe func(*Command, *trace.Timing)
+
+	queues    map[trace.Object]*Queue
+	lastQueue *Queue
+	cursors   map[trace.Object]*cursor
+	events    []event
+	mapped    map[uint64]uint64 // the size of the mapping at an address
+	memory    memory
+	pending   trace.Pending[*Command]
+	batch     []*Command
+	spare     []*Command
+}
+
+// Walk goes through the trace. The error is that of trace.Reader.Err: what was visited before it is
+// sound, and is not the whole recording.
+func (t *Timeline) Walk(v Visitor) error { return (&walker{Timeline: t, Visitor: v}).run() }
+
+func (w *walker) run() error {
+	w.Objects, w.Stacks, w.Queues, w.End = trace.Objects{}, map[uint32][]trace.Frame{}, nil, w.Shift
+	w.queues, w.cursors, w.mapped = map[trace.Object]*Queue{}, map[trace.Object]*cursor{}, map[uint64]uint64{}
+	w.memory = newMemory()
+	reader := w.File.Reader()
+	for n := 0; ; n++ {
+		record := reader.Next()
+		if record == nil {
+			break
+		}
+		if n%stopEvery == 0 && w.Stop != nil && w.Stop() {
+			return nil
+		}
+		if c, ok := record.(*trace.Call); ok {
+			w.call(c)
+		} else {
+			w.other(record)
+		}
+	}
+	w.flush()
+	for _, m := range w.pending.All {
+		m.Outcome = Unfinished
+		w.visit(m)
+	}
+	return reader.Err()
+}
+
+func (w *walker) other(record trace.Record) {
+	if w.Record != nil {
+		w.Record(record)
+	}
+	switch r := record.(type) {
+	case *trace.Timing:
+		w.timing(r)
+	case *trace.Fact:
+		w.Objects.Add(r)
+		if r.Name == api.CL_IMAGE_ELEMENT_SIZE {
+			w.imageDescribed(w.Objects.Get(r.Object))
+		}
+	case *trace.Stack:
+		w.Stacks[r.ID] = slices.Clone(r.Frames)
+	case *trace.End:
+		w.End = max(w.End, r.Time+w.Shift)
+	}
+}
+
+func (w *walker) call(c *trace.Call) {
+	if len(w.batch) > 0 {
+		w.flush()
+	}
+	c.Start, c.End = c.Start+w.Shift, c.End+w.Shift
+	w.End = max(w.End, c.End)
+	if w.Record != nil {
+		w.Record(c)
+	}
+	if w.Call != nil && c.Phase != trace.Entered {
+		w.Call(c)
+	}
+	f := c.Func
+	if f.ID == api.ClSetKernelArg {
+		return // half of most traces, and of no further interest
+	}
+	if f.Command != api.Launch {
+		w.followObjects(c)
+	}
+	if !c.Succeeded() {
+		return
+	}
+	if f.Command != api.NoCommand {
+		w.enqueue(c)
+	} else if f.Blocks {
+		w.wait(c)
+	}
+}
+
+func (w *walker) enqueue(c *trace.Call) {
+	if len(w.spare) == 0 {
+		w.spare = append(w.spare, new(Command))
+	}
+	m := w.spare[len(w.spare)-1]
+	w.spare = w.spare[:len(w.spare)-1]
+	waits := m.Waits[:0]
+	*m = Command{}
+	m.Call, m.Launch, m.Func, m.Name, m.Queue = c.Index, c.Launch, c.Func, c.Func.Name, w.queueOf(c)
+	m.Thread, m.Stack, m.Entered, m.Returned = c.Thread, c.Stack, c.Start, c.End
+	w.describe(m, c)
+
+	list := c.At(c.Func.WaitList)
+	for i := range list.Len() {
+		if e := w.event(trace.Object(list.At(i))); e != nil {
+			waits = append(waits, e.call)
+		}
+	}
+	m.Waits = waits
+	if m.Event = c.At(c.Func.Event).Object(); m.Event != 0 {
+		if w.events == nil {
+			w.events = make([]event, eventMemory)
+		}
+		w.events[m.Event%eventMemory] = event{id: m.Event, call: c.Index, entered: c.Start, queue: m.Queue.Index}
+	}
+	if c.Blocks() {
+		if m.Awaited = c.End; !m.Queue.OutOfOrder {
+			m.Queue.cover(c.Start, c.End)
+		}
+	}
+	if c.Timed {
+		w.pending.Put(c.Index, m)
+	} else {
+		w.visit(m)
+	}
+}
+
+func (w *walker) event(id trace.Object) *event {
+	if id == 0 || w.events == nil || w.events[id%eventMemory].id != id {
+		return nil
+	}
+	return &w.events[id%eventMemory]
+}
+
+func (w *walker) queueOf(c *trace.Call) *Queue {
+	id := c.At(c.Func.Queue).Object()
+	if c.Func.Command == api.Batch {
+		// A command buffer runs on the queues that it was made for, unless the call names others.
+		id = c.Arg("queues").Object()
+		if buffer := w.Objects.Get(c.Arg("command_buffer").Object()); id == 0 && buffer != nil && buffer.Made != nil {
+			id = buffer.Made.Arg("queues").Object()
+		}
+	}
+	if w.lastQueue != nil && w.lastQueue.ID == id {
+		return w.lastQueue
+	}
+	q := w.queues[id]
+	if q == nil {
+		info := w.Objects.Get(id)
+		q = &Queue{ID: id, Device: info.Device(), DeviceName: w.Objects.Get(info.Device()).Name(), Index: len(w.Queues),
+			OutOfOrder: info.QueueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
+		w.queues[id], w.Queues = q, append(w.Queues, q)
+	}
+	w.lastQueue = q
+	return q
+}
+
+// wait notes which commands a call has waited for.
+func (w *walker) wait(c *trace.Call) {
+	if q := w.queues[c.At(c.Func.Queue).Object()]; q != nil && c.Func.ID == api.ClFinish {
+		q.cover(c.Start, c.End)
+	}
+	list := c.At(c.Func.WaitList)
+	for i := range list.Len() {
+		if e := w.event(trace.Object(list.At(i))); e != nil {
+			e.awaited = cmp.Or(e.awaited, c.End)
+			if q := w.Queues[e.queue]; !q.OutOfOrder {
+				q.cover(e.entered, c.End)
+			}
+		}
+	}
+}
+
+func (w *walker) timing(t *trace.Timing) {
+	m, ok := w.pending.Take(t.Call)
+	if !ok {
+		return
+	}
+	if !t.Valid() {
+		if m.Outcome = Nonsense; t.Status < 0 {
+			m.Outcome = Failed
+		}
+		w.visit(m)
+		return
+	}
+	if e := w.event(m.Event); e != nil && m.Awaited == 0 {
+		m.Awaited = e.awaited
+	}
+	if m.Awaited == 0 && m.Returned <= m.Queue.covered {
+		m.Awaited = m.Queue.awaited
+	}
+	m.Outcome, m.Weight = Measured, int64(max(t.Weight, 1))
+	if w.observe != nil {
+		w.observe(m, t)
+		w.visit(m)
+		return
+	}
+	w.place(m, t)
+	if w.batch = append(w.batch, m); len(w.batch) == maxBatch {
+		w.flush()
+	}
+}
+
+// flush gives lanes to the commands whose times were read together. In the order of their starts they
+// need the fewest.
+func (w *walker) flush() {
+	byStart := func(a, b *Command) int { return cmp.Compare(a.Start, b.Start) }
+	if !slices.IsSortedFunc(w.batch, byStart) {
+		slices.SortStableFunc(w.batch, byStart)
+	}
+	for _, m := range w.batch {
+		q, duration := m.Queue, m.Duration()
+		// Durations keep the device's pace and starts the host's, so neighbours may overlap by the drift.
+		if m.deviceStart >= q.deviceEnd && m.Start < q.end && q.end-m.Start <= maxNudge {
+			m.Start, m.End = q.end, q.end+duration
+		}
+		q.deviceEnd, q.end = m.deviceStart+uint64(duration), m.End
+		m.Lane = q.lanes.Place(m.Start, m.End)
+		w.visit(m)
+	}
+	w.batch = w.batch[:0]
+}
+
+func (w *walker) visit(m *Command) {
+	if w.Command != nil {
+		w.Command(m)
+	}
+	w.spare = append(w.spare, m)
+}
