@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"math/bits"
 	"os"
 	"runtime"
 	"time"
@@ -9,16 +10,25 @@ import (
 // clock turns the shim's ticks into nanoseconds since the recording began. It interpolates between
 // readings taken at each pass, so it needs no time to calibrate and cannot drift.
 type clock struct {
-	useTSC            bool
-	start             time.Time
-	first, from, last reading
-	rate, overallRate float64 // nanoseconds per tick: from from to last, and from first to last
+	useTSC      bool
+	start       time.Time
+	first, last reading
+	line        line
 }
 
 type reading struct {
 	ticks uint64
 	ns    int64
 }
+
+// line maps ticks to nanoseconds since the first reading, from the reading before the last on.
+type line struct {
+	from reading
+	// Nanoseconds per tick, times 2^rateShift: up to the last reading, and over the whole recording.
+	rate, overallRate uint64
+}
+
+const rateShift = 56
 
 func newClock() *clock {
 	// The kernel uses the counter only if it is steady and agrees across processors.
@@ -33,20 +43,26 @@ func newClock() *clock {
 func (c *clock) advance() uint64 {
 	var now reading
 	if now.ticks, now.ns = readClocks(c.useTSC); now.ticks > c.last.ticks && now.ns > c.last.ns {
-		c.from, c.last = c.last, now
-		c.rate = float64(now.ns-c.from.ns) / float64(now.ticks-c.from.ticks)
-		c.overallRate = float64(now.ns-c.first.ns) / float64(now.ticks-c.first.ticks)
+		rateSince := func(r reading) uint64 {
+			return uint64(float64(now.ns-r.ns) / float64(now.ticks-r.ticks) * (1 << rateShift))
+		}
+		c.line = line{reading{c.last.ticks, c.last.ns - c.first.ns}, rateSince(c.last), rateSince(c.first)}
+		c.last = now
 	}
 	return c.last.ticks
 }
 
-func (c *clock) nanoseconds(ticks uint64) int64 {
-	since, rate := int64(ticks-c.from.ticks), c.rate
-	if since < 0 {
-		rate = c.overallRate // a record that was published late
-	}
-	return c.from.ns - c.first.ns + int64(float64(since)*rate)
-}
-
 // elapsed returns the time of the last reading.
 func (c *clock) elapsed() time.Duration { return time.Duration(c.last.ns - c.first.ns) }
+
+func (l *line) nanoseconds(ticks uint64) int64 {
+	if ticks < l.from.ticks { // a record that was published late
+		return l.from.ns - scale(l.from.ticks-ticks, l.overallRate)
+	}
+	return l.from.ns + scale(ticks-l.from.ticks, l.rate)
+}
+
+func scale(ticks, rate uint64) int64 {
+	high, low := bits.Mul64(ticks, rate)
+	return int64(high<<(64-rateShift) | low>>rateShift)
+}

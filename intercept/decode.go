@@ -8,32 +8,36 @@ import (
 // decoder turns the shim's records into a trace's.
 type decoder struct {
 	out   *trace.Writer
-	clock *clock
+	clock line // of the current pass
 	names names
 
 	unwritten     *frame // the call that is entered and not yet in the trace
 	unwrittenRing *ring
-	linking       int // clLinkProgram calls under way
-	timed         map[uint32]int64
-	transfers     map[uint32]int64 // like timed, from a command's token to its call
+	linking       int                  // clLinkProgram calls under way
+	timed         trace.Pending[int64] // from a command's token to its call
+	transfers     map[uint32]int64     // likewise
 
 	timing trace.Timing
+	run    [64]trace.Argument
 }
 
-func newDecoder(out *trace.Writer, clock *clock) *decoder {
-	return &decoder{out: out, clock: clock, names: names{entries: make([]name, 1024)},
-		timed: map[uint32]int64{}, transfers: map[uint32]int64{}}
+func newDecoder(out *trace.Writer) *decoder {
+	return &decoder{out: out, names: names{entries: make([]name, 1024)},
+		transfers: map[uint32]int64{}}
 }
 
-// decode takes the ring's next record and advances the ring.
-func (d *decoder) decode(r *ring) {
+// decode takes the ring's next record, and perhaps more that are older than until, and advances the ring.
+func (d *decoder) decode(r *ring, until uint64) {
 	rec := r.next
+	if d.arguments(r, until) {
+		r.advance()
+		return
+	}
 	switch rec.kind() {
 	case recEnter:
 		f := d.enter(r, rec)
-		// A call that neither waits nor makes anything can count as done at its entry, whatever other
-		// threads did meanwhile. That keeps most calls of a threaded program in one record.
-		if r.advance(); r.next == nil || r.next.kind() != recExit || f.Func.Creates || f.Func.Command != api.NoCommand || f.Func.Blocks || f.Func.Query || f.Func.Result.Kind == api.Address {
+		r.advance()
+		if r.next == nil || r.next.kind() != recExit || r.next.ticks() >= until && !instant(f.Func) {
 			return
 		}
 		d.exit(r, r.next)
@@ -42,15 +46,16 @@ func (d *decoder) decode(r *ring) {
 	case recMemory:
 		d.memory(r, rec)
 	case recTiming:
-		token := uint32(rec[2] >> 32)
-		d.timing = trace.Timing{Call: d.timed[token], Status: int32(rec[2]), Weight: uint32(rec.detail()),
-			Queued: rec[3], Submit: rec[4], Start: rec[5], End: rec[6]}
-		delete(d.timed, token)
-		d.write(&d.timing)
+		t := &d.timing
+		t.Call, _ = d.timed.Take(int64(rec[2] >> 32))
+		t.Status, t.Weight = int32(rec[2]), uint32(rec.detail())
+		t.Queued, t.Submit, t.Start, t.End = rec[3], rec[4], rec[5], rec[6]
+		d.write(t)
 	case recFact:
 		d.fact(rec)
 	case recNote:
-		text, _ := span(rec[2:])
+		var text trace.Arg
+		span(&text, rec[2:])
 		d.write(&trace.Note{Fidelity: trace.Fidelity(rec.detail()), Text: text.Text()})
 	case recThread:
 		d.announce()
@@ -59,13 +64,20 @@ func (d *decoder) decode(r *ring) {
 	r.advance()
 }
 
-// span returns the argument that a span holds, and the words after it.
-func span(words []uint64) (trace.Arg, []uint64) {
+// instant reports whether a call can count as done at its entry, whatever other threads did meanwhile,
+// because it neither waits nor makes nor learns anything. That keeps most calls in one record.
+func instant(f *api.Func) bool {
+	return f.Result.Kind == api.Status && f.Command == api.NoCommand && !f.Creates && !f.Blocks && !f.Query
+}
+
+// span gives an argument the bytes of a span, if that has any, and returns the words after it.
+func span(a *trace.Arg, words []uint64) []uint64 {
 	size, words := words[0], words[1:]
 	if size == spanUnread {
-		return trace.Arg{Pointer: trace.Unread}, words
+		return words
 	}
-	return trace.Arg{Pointer: trace.Read, Data: bytesOf(words)[:size]}, words[(size+7)/8:]
+	a.Pointer, a.Data = trace.Read, bytesOf(words)[:size]
+	return words[(size+7)/8:]
 }
 
 func (d *decoder) write(r trace.Record) {
@@ -91,7 +103,8 @@ func (d *decoder) memory(r *ring, rec record) {
 }
 
 func (d *decoder) fact(rec record) {
-	value, _ := span(rec[4:])
+	var value trace.Arg
+	span(&value, rec[4:])
 	f := trace.Fact{Name: uint32(rec.detail()), Value: value.Data}
 	f.Object = trace.Object(d.object(nil, rec[2], api.NoObject))
 	f.Device = trace.Object(d.object(nil, rec[3], api.Device))

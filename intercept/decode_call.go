@@ -41,19 +41,17 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 	words, spans := rec[2:2+len(fn.Params)], []uint64(rec[2+len(fn.Params):])
 	for i, word := range words {
 		p, a := &fn.Params[i], &f.args[i]
-		switch {
-		case !p.Indirect:
-			*a = trace.Arg{Word: d.scalar(f, word, &p.Type)}
-		case p.Out:
-			*a = trace.Arg{Pointer: trace.Pointer(min(word, uint64(trace.Unread)))}
-		default:
-			if *a, spans = span(spans); word == 0 {
-				a.Pointer = trace.Null
-			} else if p.Kind == api.Argument {
-				a.Word = d.candidate(a.Data)
-			} else if p.Kind != api.U64 {
-				d.translate(f, a.Data, p.Type)
-			}
+		if !p.Indirect {
+			a.Word, a.Data, a.Pointer = d.scalar(f, word, &p.Type), nil, trace.Null
+			continue
+		}
+		if a.Word, a.Data, a.Pointer = 0, nil, trace.Pointer(min(word, uint64(trace.Unread))); p.Out {
+			continue
+		}
+		if spans = span(a, spans); p.Kind == api.Argument {
+			a.Word = d.candidate(a.Data)
+		} else if p.Kind != api.U64 && a.Data != nil {
+			d.translate(f, a.Data, p.Type)
 		}
 	}
 	if fn.Retain {
@@ -69,11 +67,15 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 
 // announce writes the call that is entered and unwritten, if any, because something else comes next.
 func (d *decoder) announce() {
-	if f := d.unwritten; f != nil {
-		f.Phase, f.End, f.Status, f.Result, f.Timed = trace.Entered, f.Start, 0, 0, false
-		d.writeCall(d.unwrittenRing, f)
-		f.Phase = trace.Resumed
+	if d.unwritten != nil {
+		d.writeEntered(d.unwritten)
 	}
+}
+
+func (d *decoder) writeEntered(f *frame) {
+	f.Phase, f.End, f.Status, f.Result, f.Timed = trace.Entered, f.Start, 0, 0, false
+	d.writeCall(d.unwrittenRing, f)
+	f.Phase = trace.Resumed
 }
 
 func (d *decoder) writeCall(r *ring, f *frame) {
@@ -110,7 +112,7 @@ func (d *decoder) exit(r *ring, rec record) {
 	d.writeCall(r, f)
 
 	if f.Timed {
-		d.timed[uint32(rec[2]>>32)] = f.Index
+		d.timed.Put(int64(rec[2]>>32), f.Index)
 	}
 	if rec.detail()&exitTransfer != 0 {
 		d.transfers[uint32(rec[2]>>32)] = f.Index
@@ -130,11 +132,10 @@ func (d *decoder) outputs(f *frame, spans []uint64) {
 		if !p.Out {
 			continue
 		}
-		var a trace.Arg
-		if a, spans = span(spans); a.Pointer != trace.Read {
+		a := &f.Args[i]
+		if spans = span(a, spans); a.Pointer != trace.Read {
 			continue
 		}
-		f.Args[i] = a
 		switch {
 		case p.Kind == api.Info:
 			name := f.Func.Param("param_name")

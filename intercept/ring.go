@@ -84,6 +84,14 @@ func (r *ring) publish() {
 // ringHeap orders rings by the time of their next record.
 type ringHeap []*ring
 
+// second returns the time of the oldest record in any ring but the first, or limit if that is older.
+func (h ringHeap) second(limit uint64) uint64 {
+	for _, r := range h[1:min(3, len(h))] {
+		limit = min(limit, r.next.ticks())
+	}
+	return limit
+}
+
 func (h ringHeap) down(i int) {
 	for {
 		child := 2*i + 1

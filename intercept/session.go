@@ -91,7 +91,7 @@ func startSession(conn *net.UnixConn) (s *session, err error) {
 		s.output.close()
 		return nil, err
 	}
-	s.decoder = newDecoder(trace.NewWriter(s.output.file, s.process.header), s.clock)
+	s.decoder = newDecoder(trace.NewWriter(s.output.file, s.process.header))
 	return s, nil
 }
 
@@ -141,6 +141,7 @@ func (s *session) wanted() bool {
 // pass decodes all that was published before it began. It reports whether that was a lot.
 func (s *session) pass() (busy bool) {
 	horizon := s.clock.advance()
+	s.decoder.clock = s.clock.line
 	for i := len(s.rings); i < s.shared.ringsUsed(); i++ {
 		r := s.shared.ring(i)
 		r.blob = s.decoder.out.NewBlob()
@@ -161,7 +162,7 @@ func (s *session) pass() (busy bool) {
 		h.down(i)
 	}
 	for s.heap = h; len(h) > 0 && h[0].next.ticks() < horizon; {
-		if s.decoder.decode(h[0]); h[0].next == nil {
+		if s.decoder.decode(h[0], h.second(horizon)); h[0].next == nil {
 			h[0], h = h[len(h)-1], h[:len(h)-1]
 		}
 		if len(h) > 1 {

@@ -19,7 +19,7 @@ const magic = "\x89cltape\r\n\x1a\n\x00"
 
 const (
 	preambleSize    = len(magic) + 4
-	blockHeaderSize = 40
+	blockHeaderSize = 44
 )
 
 // The limits of the format. A reader checks each before it allocates.
@@ -33,7 +33,7 @@ const (
 	maxOpen    = 1 << 16 // calls under way at once
 )
 
-type blockKind uint8
+type blockKind uint16
 
 const (
 	headerBlock blockKind = iota + 1
@@ -48,6 +48,7 @@ type block struct {
 	kind         blockKind
 	compressed   bool
 	size, stored uint32
+	tail         uint32 // bytes at the end that are never compressed: an event block's times
 	// position is an event block's first call, a data block's offset in the data, and for the trailer
 	// the summary's offset in the file.
 	position uint64
@@ -63,26 +64,23 @@ func (b *block) end() int64 { return b.offset + blockHeaderSize + int64(b.stored
 // the bytes to write, which lie in raw or in *spare.
 func (b block) seal(raw []byte, spare *[]byte) []byte {
 	payload := raw[blockHeaderSize:]
-	out := raw
-	if b.kind != trailerBlock {
-		*spare = slices.Grow((*spare)[:0], blockHeaderSize+s2.MaxEncodedLen(len(payload)))
-		packed := s2.Encode((*spare)[blockHeaderSize:cap(*spare)], payload)
-		if b.compressed = len(packed) < len(payload)-len(payload)/16; b.compressed {
-			out = (*spare)[:blockHeaderSize+len(packed)]
-		}
-	}
-	clear(out[:blockHeaderSize])
-	out[0] = byte(b.kind)
-	if b.compressed {
-		out[1] = 1
+	front, tail := payload[:len(payload)-int(b.tail)], payload[len(payload)-int(b.tail):]
+	*spare = slices.Grow((*spare)[:0], blockHeaderSize+s2.MaxEncodedLen(len(front))+len(tail))
+	packed := s2.Encode((*spare)[blockHeaderSize:cap(*spare)], front)
+	out, codec := raw, uint16(0)
+	if len(packed) < len(front)-len(front)/16 {
+		out, codec = append((*spare)[:blockHeaderSize+len(packed)], tail...), 1
 	}
 	le := binary.LittleEndian
+	le.PutUint16(out[0:], uint16(b.kind))
+	le.PutUint16(out[2:], codec)
 	le.PutUint32(out[4:], uint32(len(payload)))
 	le.PutUint32(out[8:], uint32(len(out)-blockHeaderSize))
-	le.PutUint64(out[12:], b.position)
-	le.PutUint64(out[20:], b.launches)
-	le.PutUint64(out[28:], xxh3.Hash(out[blockHeaderSize:]))
-	le.PutUint32(out[36:], uint32(xxh3.Hash(out[:36])))
+	le.PutUint32(out[12:], b.tail)
+	le.PutUint64(out[16:], b.position)
+	le.PutUint64(out[24:], b.launches)
+	le.PutUint64(out[32:], xxh3.Hash(out[blockHeaderSize:]))
+	le.PutUint32(out[40:], uint32(xxh3.Hash(out[:40])))
 	return out
 }
 
@@ -108,11 +106,12 @@ func (f *File) readBlock(offset int64) (block, error) {
 		return block{}, err
 	}
 	le := binary.LittleEndian
-	b := block{blockKind(h[0]), h[1] == 1, le.Uint32(h[4:]), le.Uint32(h[8:]), le.Uint64(h[12:]), le.Uint64(h[20:]), le.Uint64(h[28:]), offset}
+	b := block{blockKind(le.Uint16(h[0:])), le.Uint16(h[2:]) == 1, le.Uint32(h[4:]), le.Uint32(h[8:]), le.Uint32(h[12:]),
+		le.Uint64(h[16:]), le.Uint64(h[24:]), le.Uint64(h[32:]), offset}
 	switch {
-	case le.Uint32(h[36:]) != uint32(xxh3.Hash(h[:36])):
+	case le.Uint32(h[40:]) != uint32(xxh3.Hash(h[:40])):
 		return b, &DamageError{offset, errChecksum}
-	case b.size > maxBlock || b.stored > b.size || b.kind == dataBlock && b.size > dataBlockSize:
+	case b.size > maxBlock || b.stored > b.size || b.tail > b.stored || b.kind == dataBlock && b.size > dataBlockSize:
 		return b, &DamageError{offset, errors.New("it is larger than the format allows")}
 	case b.end() > f.Size:
 		return b, io.EOF
@@ -132,20 +131,21 @@ func (p *payload) read(f *File, b block) ([]byte, error) {
 	if xxh3.Hash(p.stored) != b.checksum {
 		return nil, &DamageError{b.offset, errChecksum}
 	}
-	size := len(p.stored)
+	front, tail := p.stored[:b.stored-b.tail], p.stored[b.stored-b.tail:]
+	size := len(front)
 	if b.compressed {
-		size, _ = s2.DecodedLen(p.stored)
+		size, _ = s2.DecodedLen(front)
 	}
-	if size != int(b.size) {
+	if size+len(tail) != int(b.size) {
 		return nil, &DamageError{b.offset, errors.New("its sizes disagree")}
 	}
 	if !b.compressed {
 		return p.stored, nil
 	}
-	data, err := s2.Decode(slices.Grow(p.unpacked[:0], size)[:size], p.stored)
+	data, err := s2.Decode(slices.Grow(p.unpacked[:0], int(b.size))[:size], front)
 	if err != nil {
 		return nil, &DamageError{b.offset, err}
 	}
-	p.unpacked = data
-	return data, nil
+	p.unpacked = append(data, tail...)
+	return p.unpacked, nil
 }

@@ -13,7 +13,7 @@ type codec struct {
 	decoding bool
 	bad      bool
 
-	// Times compress poorly and would break up the repetitions in the rest, so they lie apart.
+	// Times are noise, which is slow to compress and would break up the repetitions in the rest.
 	body, times column
 
 	nextCall   int64
@@ -52,7 +52,7 @@ type column struct {
 	bad  bool
 }
 
-func (c *column) put(v uint64) { c.data = binary.AppendUvarint(c.data, v) }
+func (c *column) put(v uint64) { c.data = appendNumber(c.data, v) }
 
 func (c *column) get() uint64 {
 	if at := c.at; at < len(c.data) && c.data[at] < 0x80 {

@@ -19,10 +19,10 @@ const (
 const wordsPerFunc = api.MaxParams + 1
 
 func appendNumber(data []byte, v uint64) []byte {
-	if v < 0x80 {
-		return append(data, byte(v))
+	for ; v >= 0x80; v >>= 7 {
+		data = append(data, byte(v)|0x80)
 	}
-	return binary.AppendUvarint(data, v)
+	return append(data, byte(v))
 }
 
 // code encodes a call. decodeCall is its mirror.
@@ -77,6 +77,42 @@ func (call *Call) code(c *codec) {
 	c.body.data = body
 }
 
+// putArguments encodes what Call.code would for the same calls. Its state stays in registers.
+func (c *codec) putArguments(thread uint32, list []Argument) {
+	last := (*[4]uint64)(c.words[int(api.ClSetKernelArg)*wordsPerFunc:])
+	body, kernel, index, size, object := c.body.data, last[0], last[1], last[2], last[3]
+	for i := range list {
+		a := &list[i]
+		if i > 0 || thread == c.thread {
+			body = append(body, firstCallTag+byte(api.ClSetKernelArg), byte(Whole))
+		} else {
+			body = appendNumber(append(body, firstCallTag+byte(api.ClSetKernelArg), threadFlag), uint64(thread))
+		}
+		body, kernel = appendNumber(body, zigzag(uint64(a.Kernel)-kernel)), uint64(a.Kernel)
+		body, index = appendNumber(body, zigzag(uint64(a.Index)-index)), uint64(a.Index)
+		body, size = appendNumber(body, zigzag(uint64(len(a.Value))-size)), uint64(len(a.Value))
+		body = appendNumber(body, uint64(Read)+size)
+		switch le := binary.LittleEndian; size { // the usual sizes need no call to copy
+		case 4:
+			body = le.AppendUint32(body, le.Uint32(a.Value))
+		case 8:
+			body = le.AppendUint64(body, le.Uint64(a.Value))
+		default:
+			body = append(body, a.Value...)
+		}
+		body, object = appendNumber(body, zigzag(uint64(a.Object)-object)), uint64(a.Object)
+	}
+	c.body.data, last[0], last[1], last[2], last[3] = body, kernel, index, size, object
+
+	times, clock := c.times.data, c.clock
+	for i := range list {
+		start, end := list[i].Start, max(list[i].Start, list[i].End)
+		times, clock = appendNumber(appendNumber(times, zigzag(uint64(start-clock))), uint64(end-start)), end
+	}
+	c.times.data, c.clock, c.thread = times, clock, thread
+	c.nextCall += int64(len(list))
+}
+
 // decodedCall is a Call with the storage that its slices point into.
 type decodedCall struct {
 	Call
@@ -116,19 +152,20 @@ func (c *codec) decodeCall(call *decodedCall, f *api.Func, position int) {
 	for i := range call.Args {
 		a, p := &call.args[i], &f.Params[i]
 		n := body.get()
-		switch {
+		// Fields are set one by one: a struct built on the stack and then copied stalls the processor.
+		switch a.Word, a.Pointer = 0, Read; {
 		case !p.Indirect:
 			last[i] += unzigzag(n)
-			*a = Arg{Word: last[i]}
+			a.Word, a.Data, a.Pointer = last[i], nil, Null
 			continue
 		case n < uint64(Read):
-			*a = Arg{Pointer: Pointer(n)}
+			a.Data, a.Pointer = nil, Pointer(n)
 		case n == uint64(Read)+8 && p.Kind == api.Handle:
 			last[i] += unzigzag(body.get())
 			binary.LittleEndian.PutUint64(call.handles[i][:], last[i])
-			*a = Arg{Pointer: Read, Data: call.handles[i][:]}
+			a.Data = call.handles[i][:]
 		default:
-			*a = Arg{Pointer: Read, Data: body.take(n - uint64(Read))}
+			a.Data = body.take(n - uint64(Read))
 		}
 		if p.Kind == api.Argument {
 			last[i] += unzigzag(body.get())

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -132,12 +131,11 @@ func (r *Reader) nextBlock() {
 	if err != nil {
 		r.end(err)
 	} else if b.kind == eventBlock {
-		size, n := binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n) || int64(b.position) != r.codec.nextCall {
+		if int64(b.position) != r.codec.nextCall {
 			r.end(&DamageError{b.offset, errors.New("it does not continue the block before it")})
 			return
 		}
-		r.codec.reset(r.codec.nextCall, data[n:n+int(size)], data[n+int(size):])
+		r.codec.reset(r.codec.nextCall, data[:b.size-b.tail], data[b.size-b.tail:])
 	}
 }
 

@@ -67,17 +67,17 @@ type KernelSummary struct {
 
 type summarizer struct {
 	Summary
-	objects     Objects
-	allocations Allocations
-	binaries    binaries
-	kernels     map[string]*KernelSummary
-	lastKernel  *KernelSummary
-	pending     Pending[*KernelSummary]
-	devices     map[Object]*Info
-	threads     map[uint32]bool
-	lastThread  uint32
-	returned    int64
-	notes       map[string]bool
+	objects       Objects
+	allocations   Allocations
+	binaries      binaries
+	kernels       map[string]*KernelSummary
+	lastKernel    *KernelSummary
+	pending       Pending[*KernelSummary]
+	devices       map[Object]*Info
+	threads       map[uint32]bool
+	recentThreads [64]uint32 // spares most look-ups in threads
+	returned      int64
+	notes         map[string]bool
 }
 
 func newSummarizer(header Header) *summarizer {
@@ -123,22 +123,23 @@ func (z *summarizer) add(r Record) {
 	}
 }
 
+func (z *summarizer) count(calls int64, phase Phase, thread uint32, end int64) {
+	if recent := &z.recentThreads[thread%uint32(len(z.recentThreads))]; *recent != thread {
+		z.threads[thread], *recent = true, thread
+	}
+	if phase <= Entered {
+		z.Calls += calls
+	}
+	if phase == Whole || phase == Resumed {
+		z.returned += calls
+		z.Duration = max(z.Duration, end)
+	}
+}
+
 func (z *summarizer) addCall(c *Call) {
-	if c.Thread != z.lastThread {
-		z.threads[c.Thread], z.lastThread = true, c.Thread
-	}
-	if c.Phase <= Entered {
-		z.Calls++
-	}
-	if c.Returned() {
-		z.returned++
-		z.Duration = max(z.Duration, c.End)
-	}
+	z.count(1, c.Phase, c.Thread, c.End)
 	if c.Status != 0 {
 		z.Failed++
-	}
-	if c.Func.ID == api.ClSetKernelArg {
-		return // half of most traces, and of no further interest
 	}
 	z.objects.AddCall(c)
 	z.allocations.Add(c)

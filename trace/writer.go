@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -64,6 +63,22 @@ func (w *Writer) WriteCall(call *Call) {
 	w.cutIfFull()
 }
 
+// Argument is a whole, successful call of clSetKernelArg with a value.
+type Argument struct {
+	Index          uint32
+	Start, End     int64
+	Kernel, Object Object // see Arg
+	Value          []byte
+}
+
+// WriteArguments is WriteCall for a short run, by one thread, of the call that outnumbers all others.
+// The run must not be empty.
+func (w *Writer) WriteArguments(thread uint32, list []Argument) {
+	w.codec.putArguments(thread, list)
+	w.summary.count(int64(len(list)), Whole, thread, w.codec.clock)
+	w.cutIfFull()
+}
+
 func (c *Call) isLaunch() bool { return c.Func.Command == api.Launch && c.Succeeded() }
 
 func (w *Writer) cutIfFull() {
@@ -83,7 +98,7 @@ func (w *Writer) cut() {
 		w.out.fail(errors.New("a record is past the limits of the trace format"))
 	}
 	job := w.out.take()
-	job.raw = binary.AppendUvarint(job.raw, uint64(len(c.body.data)))
+	w.first.tail = uint32(len(c.times.data))
 	job.raw = append(append(job.raw, c.body.data...), c.times.data...)
 	w.out.send(w.first, job)
 	w.first.position, w.first.launches = uint64(c.nextCall), w.launches

@@ -117,6 +117,7 @@ static inline void emit(Thread *t, int kind, word detail, word time, const word 
   size *= sizeof(word);
   word *record = ring_reserve(t, size), *to = record + 2;
   record[0] = header(size, kind, detail);
+#pragma GCC unroll 16
   for (word i = 0; i < word_count; i++) *to++ = words[i];
   for (word i = 0; i < span_count; i++) to = put_span(to, spans[i]);
   // An entry's time is taken last, so that a call's duration is the driver's alone.

@@ -1265,7 +1265,7 @@ static HOT word record_clSetKernelArg(void *fn, const word *a) {
   call_exit(&c, NO_SPANS);
   return call_end(&c);
 }
-EXPORT word clSetKernelArg(word kernel, word index, word size, word value) {
+EXPORT HOT word clSetKernelArg(word kernel, word index, word size, word value) {
   const word a[] = {kernel, index, size, value};
   void *fn = loader_function(FN_clSetKernelArg);
   return fn ? record_clSetKernelArg(fn, a) : missing_function(FN_clSetKernelArg, 0, true);
@@ -1282,7 +1282,7 @@ static HOT word record_clSetKernelArgSVMPointer(void *fn, const word *a) {
   call_exit(&c, NO_SPANS);
   return call_end(&c);
 }
-EXPORT word clSetKernelArgSVMPointer(word kernel, word index, word ptr) {
+EXPORT HOT word clSetKernelArgSVMPointer(word kernel, word index, word ptr) {
   const word a[] = {kernel, index, ptr};
   void *fn = loader_function(FN_clSetKernelArgSVMPointer);
   return fn ? record_clSetKernelArgSVMPointer(fn, a) : missing_function(FN_clSetKernelArgSVMPointer, 0, true);
@@ -1492,7 +1492,7 @@ static HOT word record_clReleaseEvent(void *fn, const word *a) {
   call_exit(&c, NO_SPANS);
   return call_end(&c);
 }
-EXPORT word clReleaseEvent(word event) {
+EXPORT HOT word clReleaseEvent(word event) {
   const word a[] = {event};
   void *fn = loader_function(FN_clReleaseEvent);
   return fn ? record_clReleaseEvent(fn, a) : missing_function(FN_clReleaseEvent, 0, true);
@@ -1571,7 +1571,7 @@ static HOT word record_clEnqueueNDRangeKernel(void *fn, const word *a) {
   if (!c.status) launched(&c, kernel);
   return call_end(&c);
 }
-EXPORT word clEnqueueNDRangeKernel(word queue, word kernel, word work_dim, word global_offset, word global_size, word local_size, word num_events, word wait_list, word event) {
+EXPORT HOT word clEnqueueNDRangeKernel(word queue, word kernel, word work_dim, word global_offset, word global_size, word local_size, word num_events, word wait_list, word event) {
   const word a[] = {queue, kernel, work_dim, global_offset, global_size, local_size, num_events, wait_list, event};
   void *fn = loader_function(FN_clEnqueueNDRangeKernel);
   return fn ? record_clEnqueueNDRangeKernel(fn, a) : missing_function(FN_clEnqueueNDRangeKernel, 0, true);
