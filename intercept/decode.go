@@ -7,9 +7,10 @@ import (
 
 // decoder turns the shim's records into a trace's.
 type decoder struct {
-	out   *trace.Writer
-	clock line // of the current pass
-	names names
+	out    *trace.Writer
+	clock  line // of the current pass
+	names  names
+	builds builds
 
 	unwritten     *frame // the call that is entered and not yet in the trace
 	unwrittenRing *ring
@@ -21,9 +22,9 @@ type decoder struct {
 	run    [64]trace.Argument
 }
 
-func newDecoder(out *trace.Writer) *decoder {
+func newDecoder(out *trace.Writer, p *process) *decoder {
 	return &decoder{out: out, names: names{entries: make([]name, 1024)},
-		transfers: map[uint32]int64{}}
+		builds: newBuilds(p), transfers: map[uint32]int64{}}
 }
 
 // decode takes the ring's next record, and perhaps more that are older than until, and advances the ring.
@@ -110,6 +111,9 @@ func (d *decoder) fact(rec record) {
 	f.Device = trace.Object(d.object(nil, rec[3], api.Device))
 	if f.Name == api.CL_DEVICE_PLATFORM || f.Name == api.CL_CONTEXT_DEVICES {
 		d.translate(nil, value.Data, api.Type{Kind: api.Handle})
+	}
+	if f.Name == api.CL_PLATFORM_NAME {
+		d.builds.onPoCL = trace.Text(f.Value) == "Portable Computing Language"
 	}
 	d.write(&f)
 }

@@ -57,9 +57,14 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 	if fn.Retain {
 		d.names.find(words[0]).refs++
 	} else if fn.Release {
-		d.names.find(words[0]).refs--
+		e := d.names.find(words[0])
+		if e.refs--; e.refs == 0 && e.kind == api.Program {
+			d.builds.forget(e.id)
+		}
 	} else if fn.ID == api.ClLinkProgram {
 		d.linking++
+	} else if fn.ID == api.ClBuildProgram || fn.ID == api.ClCompileProgram {
+		d.bundle(r.text.take(), f)
 	}
 	d.unwritten, d.unwrittenRing = f, r
 	return f
@@ -117,8 +122,13 @@ func (d *decoder) exit(r *ring, rec record) {
 	if rec.detail()&exitTransfer != 0 {
 		d.transfers[uint32(rec[2]>>32)] = f.Index
 	}
-	if fn.ID == api.ClLinkProgram {
+	switch fn.ID {
+	case api.ClLinkProgram:
 		d.linking--
+	case api.ClCreateProgramWithSource:
+		d.builds.keep(trace.Object(f.Result), r.text.take())
+	case api.ClBuildProgram, api.ClCompileProgram:
+		d.buildEnded(f)
 	}
 	if f.foreign != api.NoObject && f.Status == 0 && !fn.Query && !fn.Retain && !fn.Release && !fn.Pseudo() {
 		d.write(&trace.Note{Fidelity: trace.Unreplayable, Text: fn.Name + " was given a " + f.foreign.String() +

@@ -23,6 +23,7 @@ type ring struct {
 	calls  []*frame // under way, outermost first; a callback's calls nest
 	blob   *trace.BlobWriter
 	inputs []trace.Memory // for the call under way or about to be entered
+	text   text           // likewise
 }
 
 // record is the words of one record, as shim/protocol.h lays them out.
@@ -60,6 +61,8 @@ func (r *ring) advance() {
 			return
 		case kind == recBulk:
 			r.blob.Write(bytesOf(rec[1:])[:rec.detail()])
+		case kind == recText:
+			r.text.add(bytesOf(rec[1:])[:rec.detail()])
 		case kind == recPart:
 			r.parts = append(r.parts, bytesOf(rec[1:])[:rec.detail()]...)
 			if whole := wordsOf(r.parts); len(r.parts) >= int(uint32(whole[0])) {

@@ -91,7 +91,7 @@ func startSession(conn *net.UnixConn) (s *session, err error) {
 		s.output.close()
 		return nil, err
 	}
-	s.decoder = newDecoder(trace.NewWriter(s.output.file, s.process.header))
+	s.decoder = newDecoder(trace.NewWriter(s.output.file, s.process.header), s.process)
 	return s, nil
 }
 

@@ -29,6 +29,7 @@ import (
 const (
 	recPad    = C.REC_PAD
 	recBulk   = C.REC_BULK
+	recText   = C.REC_TEXT
 	recPart   = C.REC_PART
 	recThread = C.REC_THREAD
 	recEnter  = C.REC_ENTER

@@ -216,6 +216,8 @@ func (f *Fact) code(c *codec) {
 func (f *Include) code(c *codec) {
 	c.tag(includeTag)
 	near(c, &c.body, &f.Call, c.nextCall)
+	c.text(&f.Dir.Path)
+	c.flag(&f.Dir.First)
 	c.text(&f.Path)
 	c.blob(&f.Blob)
 }

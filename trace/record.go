@@ -250,8 +250,15 @@ type Fact struct {
 // Include is a file that the build in Call could read through #include.
 type Include struct {
 	Call int64
+	Dir  WorkingDir
 	Path string // absolute
 	Blob Blob
+}
+
+// WorkingDir is the folder that a process was in at a build.
+type WorkingDir struct {
+	Path  string
+	First bool // the driver searches it ahead of the -I folders, as PoCL does
 }
 
 // Stack is a host call stack, innermost frame first. It comes before the first call that has its ID.

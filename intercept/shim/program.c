@@ -11,7 +11,9 @@ static word item(word list, word i) { return list ? ((const word *)list)[i] : 0;
 void store_texts(Call *c, word count, word strings, word lengths) {
   for (word i = 0; i < count; i++) {
     word text = item(strings, i), length = item(lengths, i);
-    store(c, i, text, !text ? 0 : length ? length : strlen((const char *)text));
+    word size = !text ? 0 : length ? length : strlen((const char *)text);
+    store(c, i, text, size);
+    emit_text(c->thread, text, size);
   }
 }
 
@@ -27,7 +29,9 @@ void store_header_names(Call *c, word count, word names) {
   if (array_span(c, names, count, sizeof(word)).size == SPAN_UNREAD) return;
   for (word i = 0; i < count; i++) {
     Span name = string_span(c, item(names, i));
-    if (name.size != SPAN_UNREAD) store(c, i, name.address, name.size);
+    if (name.size == SPAN_UNREAD) return;
+    store(c, i, name.address, name.size);
+    emit_text(c->thread, name.address, name.size + 1);
   }
 }
 

@@ -61,6 +61,7 @@ static inline uint64_t ring_offset(uint32_t i) {
 enum {
   REC_PAD,  // fills the end of the ring
   REC_BULK, // detail bytes of the next REC_MEMORY's content follow
+  REC_TEXT, // detail bytes follow of a source, or of header names and their terminators, for the recorder to read
   REC_PART, // detail bytes of a record too large for the ring follow
   // The second word of each of these is the time.
   REC_THREAD, // the ring has a new writer, whose id is detail

@@ -61,6 +61,8 @@ COLD void ring_send_oversized(Thread *t, word size) {
 
 void emit_bytes(Thread *t, Shape shape) { send_pieces(t, REC_BULK, shape); }
 
+void emit_text(Thread *t, word address, word size) { send_pieces(t, REC_TEXT, linear(address, size)); }
+
 void emit_memory(Thread *t, int role, uint32_t token, Shape s) {
   const word words[] = {token, s.address, s.row_bytes, s.rows, s.slices, s.row_pitch, s.slice_pitch};
   emit(t, REC_MEMORY, role, 0, words, COUNT(words), NO_SPANS);

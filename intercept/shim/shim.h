@@ -99,6 +99,7 @@ word *ring_make_room(Thread *t, word size);
 void ring_send_oversized(Thread *t, word size);
 void ring_drain(Thread *t);
 void emit_bytes(Thread *t, Shape shape);
+void emit_text(Thread *t, word address, word size);
 void emit_memory(Thread *t, int role, uint32_t token, Shape shape);
 void emit_contents(Thread *t, int role, uint32_t token, Shape shape);
 void emit_fact(Thread *t, word object, word device, word name, Span value);
