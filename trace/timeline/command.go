@@ -34,6 +34,7 @@ type Command struct {
 	Lane                       int   // within its queue, from 0
 
 	deviceStart uint64
+	selected    bool
 }
 
 // Outcome says what is known of a command's times.
@@ -51,6 +52,9 @@ const (
 
 // Kind returns the kind of command.
 func (c *Command) Kind() api.Command { return c.Func.Command }
+
+// Transfers reports whether the command moves or fills memory.
+func (c *Command) Transfers() bool { return c.Kind() >= api.Read && c.Kind() <= api.Migrate }
 
 // Duration returns the running time on the device, or 0 if it was not measured.
 func (c *Command) Duration() int64 { return c.End - c.Start }

@@ -8,7 +8,7 @@
 //
 // Consumers rely on these invariants:
 //
-//  1. A walk visits every command that was enqueued exactly once, timed or not, after the call that
+//  1. A walk visits every selected command exactly once, timed or not, after the call that
 //     enqueued it. Counts would otherwise depend on how a trace was timed.
 //  2. End - Start is the device's own figure to the nanosecond, whatever the clocks do, so that every
 //     view of a trace has the same totals.
@@ -19,6 +19,7 @@ package timeline
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,12 +34,15 @@ type Timeline struct {
 	Shift int64
 	// Clocks holds the clock of each device that timed a command, once Fit has run.
 	Clocks map[trace.Object]*Clock
+	// Filter limits what a walk gives to Visitor.Call and Visitor.Command.
+	Filter Filter
 
 	// What the latest walk has seen so far.
 	Objects trace.Objects
 	Stacks  map[uint32][]trace.Frame
 	Queues  []*Queue // those that got a command, in the order of their first
 	End     int64    // the last time on the host
+	tally
 }
 
 // Align puts traces on one axis, which begins with the earliest. Traces from different hosts agree
@@ -53,6 +57,20 @@ func Align(files ...*trace.File) []*Timeline {
 		timelines[i] = &Timeline{File: f, Shift: int64(f.Header.Start.Sub(first.Header.Start))}
 	}
 	return timelines
+}
+
+// Distinct returns an error if one recording is among the files twice, as it would then count twice.
+func Distinct(files []*trace.File) error {
+	seen := map[string]*trace.File{}
+	for _, f := range files {
+		h := &f.Header
+		identity := fmt.Sprint(h.Host, h.PID, h.Start.UnixNano(), h.Origin, f.Size)
+		if first := seen[identity]; first != nil {
+			return fmt.Errorf("%s and %s are the same recording; name it once", first.Path, f.Path)
+		}
+		seen[identity] = f
+	}
+	return nil
 }
 
 // New returns the timeline of a single trace.

@@ -48,7 +48,7 @@ func (t *Timeline) Walk(v Visitor) error { return (&walker{Timeline: t, Visitor:
 func (w *walker) run() error {
 	w.Objects, w.Stacks, w.Queues, w.End = trace.Objects{}, map[uint32][]trace.Frame{}, nil, w.Shift
 	w.queues, w.cursors, w.mapped = map[trace.Object]*Queue{}, map[trace.Object]*cursor{}, map[uint64]uint64{}
-	w.memory = newMemory()
+	w.memory, w.tally = newMemory(), tally{}
 	reader := w.File.Reader()
 	for n := 0; ; n++ {
 		record := reader.Next()
@@ -69,7 +69,8 @@ func (w *walker) run() error {
 		m.Outcome = Unfinished
 		w.visit(m)
 	}
-	return reader.Err()
+	w.err = reader.Err()
+	return w.err
 }
 
 func (w *walker) other(record trace.Record) {
@@ -100,7 +101,8 @@ func (w *walker) call(c *trace.Call) {
 	if w.Record != nil {
 		w.Record(c)
 	}
-	if w.Call != nil && c.Phase != trace.Entered {
+	selected := w.Selects(c)
+	if selected && w.Call != nil && c.Phase != trace.Entered {
 		w.Call(c)
 	}
 	f := c.Func
@@ -114,13 +116,13 @@ func (w *walker) call(c *trace.Call) {
 		return
 	}
 	if f.Command != api.NoCommand {
-		w.enqueue(c)
+		w.enqueue(c, selected)
 	} else if f.Blocks {
 		w.wait(c)
 	}
 }
 
-func (w *walker) enqueue(c *trace.Call) {
+func (w *walker) enqueue(c *trace.Call, selected bool) {
 	if len(w.spare) == 0 {
 		w.spare = append(w.spare, new(Command))
 	}
@@ -129,7 +131,7 @@ func (w *walker) enqueue(c *trace.Call) {
 	waits := m.Waits[:0]
 	*m = Command{}
 	m.Call, m.Launch, m.Func, m.Name, m.Queue = c.Index, c.Launch, c.Func, c.Func.Name, w.queueOf(c)
-	m.Thread, m.Stack, m.Entered, m.Returned = c.Thread, c.Stack, c.Start, c.End
+	m.Thread, m.Stack, m.Entered, m.Returned, m.selected = c.Thread, c.Stack, c.Start, c.End, selected
 	w.describe(m, c)
 
 	list := c.At(c.Func.WaitList)
@@ -254,8 +256,12 @@ func (w *walker) flush() {
 }
 
 func (w *walker) visit(m *Command) {
+	if w.spare = append(w.spare, m); !m.selected {
+		return
+	}
+	w.outcomes[m.Outcome]++
+	w.sampled = w.sampled || m.Weight > 1
 	if w.Command != nil {
 		w.Command(m)
 	}
-	w.spare = append(w.spare, m)
 }

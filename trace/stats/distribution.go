@@ -1,0 +1,109 @@
+package stats
+
+import (
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A distribution counts each distinct value, until it has maxDistinct of them, or fewDistinct once all
+// distributions together have sharedDistinct. From then on it rounds them to keptBits binary digits.
+const (
+	maxDistinct    = 1 << 17
+	fewDistinct    = 1 << 10
+	sharedDistinct = 1 << 21
+	keptBits       = 10
+
+	// QuantileError is the most by which a rounded median or percentile is off, as a fraction of it.
+	QuantileError = 1.0 / (1 << keptBits)
+)
+
+// Times sums up durations in nanoseconds.
+type Times struct {
+	Total  int64 `json:"total_ns"`
+	Min    int64 `json:"min_ns"`
+	Median int64 `json:"median_ns"` // like P99, a value that occurred: the one of nearest rank
+	P99    int64 `json:"p99_ns"`
+	Max    int64 `json:"max_ns"`
+	Mean   int64 `json:"mean_ns"`
+	// Rounded says that Median and P99 are only within QuantileError.
+	Rounded bool `json:"quantiles_rounded,omitempty"`
+	// Estimated says that the figures come from a sample. The true total is then within Error of Total,
+	// 19 times in 20, and Min and Max are those of the sample.
+	Estimated bool  `json:"estimated"`
+	Error     int64 `json:"total_error_ns"`
+}
+
+type distribution struct {
+	counts                  map[int64]int64
+	weight, total, min, max int64
+	variance                float64 // of total, from sampling
+	rounded, sampled        bool
+}
+
+// add counts a value as many times as its weight. The budget is shared by all distributions.
+func (d *distribution) add(value, weight int64, budget *int) {
+	if d.counts == nil {
+		d.counts, d.min = map[int64]int64{}, value
+	}
+	d.weight, d.total = d.weight+weight, d.total+value*weight
+	d.min, d.max = min(d.min, value), max(d.max, value)
+	if weight > 1 {
+		// The Horvitz-Thompson estimate, for a value that was drawn with probability 1/weight.
+		d.sampled = true
+		d.variance += float64(weight) * float64(weight-1) * float64(value) * float64(value)
+	}
+	if d.rounded {
+		d.counts[round(value)] += weight
+		return
+	}
+	before := len(d.counts)
+	if d.counts[value] += weight; len(d.counts) == before {
+		return
+	}
+	if *budget--; before >= maxDistinct || before >= fewDistinct && *budget < 0 {
+		*budget += len(d.counts)
+		exact := d.counts
+		d.counts, d.rounded = map[int64]int64{}, true
+		for v, n := range exact {
+			d.counts[round(v)] += n
+		}
+	}
+}
+
+// round returns the middle of the values that share the leading keptBits of this one.
+func round(value int64) int64 {
+	dropped := bits.Len64(uint64(value)) - keptBits
+	if dropped <= 0 {
+		return value
+	}
+	return value>>dropped<<dropped | 1<<(dropped-1)
+}
+
+func (d *distribution) times() Times {
+	if d.weight <= 0 {
+		return Times{}
+	}
+	values := slices.Sorted(maps.Keys(d.counts))
+	percentile := func(percent int64) int64 {
+		rank := (d.weight*percent + 99) / 100
+		for _, v := range values {
+			if rank -= d.counts[v]; rank <= 0 {
+				return min(max(v, d.min), d.max)
+			}
+		}
+		return d.max
+	}
+	const z95 = 1.96
+	return Times{Total: d.total, Min: d.min, Median: percentile(50), P99: percentile(99), Max: d.max, Mean: d.total / d.weight,
+		Rounded: d.rounded, Estimated: d.sampled, Error: int64(z95 * math.Sqrt(d.variance))}
+}
+
+// ratio returns a/b, or 0 where there is none.
+func ratio[T int64 | float64](a, b T) float64 {
+	if b == 0 {
+		return 0
+	}
+	return float64(a) / float64(b)
+}

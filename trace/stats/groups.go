@@ -1,0 +1,182 @@
+package stats
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/timeline"
+)
+
+// By says what splits the commands of one name into several rows.
+type By struct{ Size, Device, Queue, Process, Caller bool }
+
+// ParseBy reads the words that --by takes.
+func ParseBy(words []string) (by By, err error) {
+	parts := map[string]*bool{"size": &by.Size, "device": &by.Device, "queue": &by.Queue, "process": &by.Process,
+		"rank": &by.Process, "caller": &by.Caller}
+	for _, word := range words {
+		part := parts[strings.ToLower(strings.TrimSpace(word))]
+		if part == nil {
+			return by, fmt.Errorf("cannot split by %q; use size, device, queue, rank or caller", word)
+		}
+		*part = true
+	}
+	return by, nil
+}
+
+type groupKey struct {
+	name, caller  string
+	kind          api.Command
+	process       *process
+	device, queue trace.Object
+	deviceName    string
+	global, local timeline.Size
+}
+
+// group is the commands of one row.
+type group struct {
+	groupKey
+	order int
+	distribution
+	count, timed, wait int64
+	bytes              uint64
+	timedBytes         float64
+	transfers          bool
+	balanced           int64 // the part of total that earlier processes had
+
+	firstLocal timeline.Size
+	varies     bool
+	// Facts about a kernel follow its first launch, so they are read only when the next takes its place.
+	kernel       *trace.Info
+	kernelDevice trace.Object
+	facts        [len(kernelFacts)]uint64
+}
+
+var kernelFacts = [...]uint32{api.CL_KERNEL_WORK_GROUP_SIZE, api.CL_KERNEL_LOCAL_MEM_SIZE, api.CL_KERNEL_PRIVATE_MEM_SIZE}
+
+type groups struct {
+	all    map[groupKey]*group
+	list   []*group   // in the order of their first commands
+	recent [64]*group // spares most commands the hashing of a key
+}
+
+func (c *collector) group(p *process, m *timeline.Command) *group {
+	key := groupKey{name: m.Name, kind: m.Kind()}
+	if c.By.Size && key.kind == api.Launch {
+		key.global, key.local = m.Global, m.Local
+	}
+	if c.By.Device {
+		key.device, key.deviceName = m.Queue.Device, m.Queue.DeviceName
+	}
+	if c.By.Queue {
+		key.queue = m.Queue.ID
+	}
+	if c.By.Process {
+		key.process = p
+	}
+	if c.By.Caller {
+		key.caller = p.caller(m.Stack)
+	}
+	hint := uint64(m.Func.ID) + 7*uint64(key.queue)
+	if m.Kernel != nil {
+		hint += uint64(m.Kernel.ID)
+	}
+	slot := &c.groups.recent[hint%uint64(len(c.groups.recent))]
+	if *slot != nil && (*slot).groupKey == key {
+		return *slot
+	}
+	if *slot = c.groups.all[key]; *slot == nil {
+		*slot = &group{groupKey: key, order: len(c.groups.list), firstLocal: m.Local, transfers: m.Transfers()}
+		c.groups.all[key], c.groups.list = *slot, append(c.groups.list, *slot)
+	}
+	return *slot
+}
+
+func (p *process) caller(stack uint32) string {
+	name, known := p.callers[stack]
+	if !known {
+		name = timeline.Caller(p.Stacks[stack])
+		p.callers[stack] = name
+	}
+	return name
+}
+
+func (g *group) add(m *timeline.Command, budget *int) {
+	g.count++
+	g.bytes += m.Bytes
+	g.varies = g.varies || m.Local != g.firstLocal
+	if m.Kernel != g.kernel || m.Queue.Device != g.kernelDevice {
+		g.readFacts()
+		g.kernel, g.kernelDevice = m.Kernel, m.Queue.Device
+	}
+	if m.Outcome == timeline.Measured {
+		g.timed++
+		g.distribution.add(m.Duration(), m.Weight, budget)
+		g.wait += (m.Start - m.Queued) * m.Weight
+		g.timedBytes += float64(m.Bytes) * float64(m.Weight)
+	}
+}
+
+func (g *group) readFacts() {
+	for i, name := range kernelFacts {
+		g.facts[i] = max(g.facts[i], trace.Number(g.kernel.Fact(name, g.kernelDevice)))
+	}
+}
+
+func (c *collector) listGroups() {
+	slices.SortFunc(c.groups.list, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.count, a.count), cmp.Compare(a.order, b.order))
+	})
+	var kernelTime int64
+	for _, p := range c.report.Processes {
+		kernelTime += p.KernelTime
+	}
+	r := &c.report
+	for _, g := range c.groups.list {
+		switch {
+		case g.kind == api.Launch:
+			r.Kernels = append(r.Kernels, g.asKernel(c.By, kernelTime))
+		case g.transfers:
+			r.Transfers = append(r.Transfers, g.asTransfer(c.By))
+		default:
+			r.Commands = append(r.Commands, g.asTransfer(c.By))
+		}
+	}
+}
+
+func (g *group) split(by By) Split {
+	s := Split{Queue: g.queue, Caller: g.caller}
+	if by.Process {
+		s.Process = g.process.Name
+	}
+	if by.Device {
+		s.Device = fmt.Sprintf("%d: %s", g.device, g.deviceName)
+	}
+	if by.Size && g.kind == api.Launch {
+		s.Global = g.global.String()
+	}
+	return s
+}
+
+func (g *group) asKernel(by By, allKernels int64) Kernel {
+	g.readFacts()
+	k := Kernel{Name: timeline.Demangle(g.name), Split: g.split(by), Launches: g.count, Timed: g.timed, Times: g.times(),
+		Share: ratio(g.total, allKernels), MeanWait: int64(ratio(g.wait, g.weight)), Local: g.firstLocal.String(),
+		MaxWorkGroup: g.facts[0], LocalMemory: g.facts[1], PrivateMemory: g.facts[2]}
+	if k.Name != g.name {
+		k.Mangled = g.name
+	}
+	if g.varies {
+		k.Local = "varies"
+	}
+	return k
+}
+
+func (g *group) asTransfer(by By) Transfer {
+	return Transfer{Name: g.name, Kind: g.kind.String(), Split: g.split(by), Count: g.count, Timed: g.timed, Times: g.times(),
+		Bytes: g.bytes, Bandwidth: ratio(g.timedBytes*1e9, float64(g.total))}
+}
