@@ -140,6 +140,9 @@ func (z *summarizer) addCall(c *Call) {
 	z.count(1, c.Phase, c.Thread, c.End)
 	if c.Status != 0 {
 		z.Failed++
+		if c.Status == api.CL_PLATFORM_NOT_FOUND_KHR {
+			z.note(Faithful, "the program found no OpenCL platform; install a driver, such as the package pocl-opencl-icd, or check OCL_ICD_VENDORS")
+		}
 	}
 	z.objects.AddCall(c)
 	z.allocations.Add(c)
