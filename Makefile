@@ -7,7 +7,7 @@ TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ npm chromium \
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
 CFLAGS ?= -O2 -g
 
-.PHONY: cltape examples demo test lint runtimes clean
+.PHONY: cltape examples demo test lint kills runtimes clean
 
 cltape:
 	@.ci/install $(BUILD_PACKAGES)
@@ -32,6 +32,9 @@ test: lint runtimes
 lint:
 	@.ci/install $(TEST_PACKAGES)
 	@.ci/lint
+
+kills:
+	go test -count=1 -v ./intercept -run TestKilledProgram -kills 200
 
 runtimes:
 	@.ci/runtimes

@@ -6,11 +6,15 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/intercept"
+	"github.com/cltape/cltape/trace/outfile"
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 )
 
 // The statuses that env(1) uses.
@@ -45,31 +49,50 @@ the others have their process id before the extension. The exit status is the pr
 }
 
 func record(options intercept.Options, args []string) error {
+	// A closed stderr must neither end the recording nor change the exit status.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
+	program := exec.Command(args[0], args[1:]...)
+	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := outfile.Check(options.Output, program.Path); err != nil {
+		return exit{recordFailed, err}
+	}
 	recorder, err := intercept.NewRecorder(options, warn)
 	if err != nil {
 		return exit{recordFailed, err}
 	}
-	program := exec.Command(args[0], args[1:]...)
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	status, recordings, err := recorder.Run(program, func() {
 		warn(errors.New("the program has ended; waiting for the processes that it left using OpenCL (Ctrl-C ends their traces)"))
 	})
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return exit{notFound, fmt.Errorf("%s was not found; check its name, or give its path", args[0])}
+	if errors.Is(err, fs.ErrNotExist) {
+		return exit{notFound, err}
 	} else if err != nil {
-		return exit{cannotRun, fmt.Errorf("cannot run %s: %w", args[0], err)}
+		return exit{cannotRun, err}
+	}
+	// A shell would have said this, but it sees only cltape.
+	if end := program.ProcessState.Sys().(syscall.WaitStatus); end.Signaled() && end.Signal() != unix.SIGPIPE {
+		warn(fmt.Errorf("%s was ended by %s (%v)", args[0], unix.SignalName(end.Signal()), end.Signal()))
 	}
 	if len(recordings) == 0 {
-		warn(fmt.Errorf("nothing was recorded: %s made no OpenCL call; check that it gets as far as using OpenCL", args[0]))
+		warn(intercept.WhyNothing(program))
 	}
-	here, _ := os.Getwd()
 	for _, r := range recordings {
-		if info, err := os.Stat(r.Path); err == nil && r.Err == nil {
-			if relative, err := filepath.Rel(here, r.Path); err == nil && filepath.IsLocal(relative) {
-				r.Path = relative
-			}
-			text.Recorded(os.Stderr, r.Path, info.Size(), r.Summary)
-		}
+		printRecording(r)
 	}
 	return exit{status: status}
+}
+
+func printRecording(r intercept.Recording) {
+	info, err := os.Stat(r.Path)
+	if err != nil {
+		return
+	}
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, r.Path); err == nil && filepath.IsLocal(relative) {
+		r.Path = relative
+	}
+	if r.Err != nil {
+		warn(fmt.Errorf("%s is incomplete, as its recording stopped early", r.Path))
+		return
+	}
+	text.Recorded(os.Stderr, r.Path, info.Size(), r.Summary)
 }

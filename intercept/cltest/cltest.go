@@ -105,11 +105,15 @@ func Finish(t testing.TB, cmd *exec.Cmd) Result {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatalf("%v: %v", cmd.Args, err)
 	}
-	status := cmd.ProcessState.ExitCode()
-	if ended := cmd.ProcessState.Sys().(syscall.WaitStatus); ended.Signaled() {
-		status = 128 + int(ended.Signal())
+	return Result{cmd.Args, Status(cmd.ProcessState), stdout.String(), stderr.String()}
+}
+
+// Status returns a process's exit status, or 128 + the signal that killed it.
+func Status(process *os.ProcessState) int {
+	if ended := process.Sys().(syscall.WaitStatus); ended.Signaled() {
+		return 128 + int(ended.Signal())
 	}
-	return Result{cmd.Args, status, stdout.String(), stderr.String()}
+	return process.ExitCode()
 }
 
 // Want fails the test unless the command had this status and printed each text, on either stream.
