@@ -11,6 +11,7 @@ type decoder struct {
 	clock  line // of the current pass
 	names  names
 	builds builds
+	stacks stacks
 
 	unwritten     *frame // the call that is entered and not yet in the trace
 	unwrittenRing *ring
@@ -24,7 +25,7 @@ type decoder struct {
 
 func newDecoder(out *trace.Writer, p *process) *decoder {
 	return &decoder{out: out, names: names{entries: make([]name, 1024)},
-		builds: newBuilds(p), transfers: map[uint32]int64{}}
+		builds: newBuilds(p), stacks: newStacks(p.header.PID), transfers: map[uint32]int64{}}
 }
 
 // decode takes the ring's next record, and perhaps more that are older than until, and advances the ring.
@@ -58,6 +59,10 @@ func (d *decoder) decode(r *ring, until uint64) {
 		var text trace.Arg
 		span(&text, rec[2:])
 		d.write(&trace.Note{Fidelity: trace.Fidelity(rec.detail()), Text: text.Text()})
+	case recUnwind:
+		r.rule.Store(d.stacks.rule(rec[2], rec[3]))
+	case recStack:
+		r.stack = d.stack(rec[3:])
 	case recThread:
 		d.announce()
 		r.thread, r.calls, r.inputs = uint32(rec.detail()), nil, nil

@@ -37,6 +37,7 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 	fn, f := api.Funcs[rec.detail()], r.push()
 	f.Func, f.Phase, f.Thread, f.Args = fn, trace.Whole, r.thread, f.args[:len(fn.Params)]
 	f.Start = d.clock.nanoseconds(rec.ticks())
+	f.Stack, r.stack = r.stack, 0
 	f.borrowed, f.foreign = true, api.NoObject
 	words, spans := rec[2:2+len(fn.Params)], []uint64(rec[2+len(fn.Params):])
 	for i, word := range words {

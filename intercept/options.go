@@ -17,6 +17,7 @@ type Options struct {
 	Timing                string
 	TimingFrom, TimingFor time.Duration
 	NoData                bool
+	Stacks                bool
 	// Origin goes into the trace's header. It is for cltape's own use, and has no visible flag.
 	Origin string
 }
@@ -32,6 +33,7 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f.DurationVar(&o.TimingFrom, "timing-from", 0, "begin timing commands this long after the first OpenCL call")
 	f.DurationVar(&o.TimingFor, "timing-for", 0, "stop timing commands after this long")
 	f.BoolVar(&o.NoData, "no-data", false, "record calls and times but no memory contents; the trace cannot be replayed")
+	f.BoolVar(&o.Stacks, "stacks", false, "record the host call stack of each enqueue, build, wait and creation")
 	f.StringVar(&o.Origin, "origin", "", "")
 	f.Lookup("origin").Hidden = true
 	return f

@@ -12,6 +12,7 @@ type ring struct {
 	words                  []uint64
 	sharedHead, sharedTail *atomic.Uint64
 	waiting                *atomic.Uint32
+	rule                   *atomic.Uint64
 
 	head      uint64 // as of the start of the pass
 	tail      uint64 // just past next
@@ -24,6 +25,7 @@ type ring struct {
 	blob   *trace.BlobWriter
 	inputs []trace.Memory // for the call under way or about to be entered
 	text   text           // likewise
+	stack  uint32         // of the call about to be entered
 }
 
 // record is the words of one record, as shim/protocol.h lays them out.

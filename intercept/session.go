@@ -53,6 +53,7 @@ func Serve(ctx context.Context, conn *net.UnixConn, warn func(error)) (result Re
 		return Recording{Err: err}
 	}
 	defer s.shared.close()
+	defer s.decoder.stacks.process.Close()
 
 	ctx, stop := context.WithCancel(ctx)
 	var watching sync.WaitGroup

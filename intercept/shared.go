@@ -37,6 +37,8 @@ const (
 	recMemory = C.REC_MEMORY
 	recTiming = C.REC_TIMING
 	recFact   = C.REC_FACT
+	recUnwind = C.REC_UNWIND
+	recStack  = C.REC_STACK
 	recNote   = C.REC_NOTE
 
 	spanUnread   = C.SPAN_UNREAD
@@ -77,6 +79,7 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 	}
 	c := s.control
 	c.use_tsc, c.data, c.profile_queues = flag(useTSC), flag(!o.NoData), flag(o.Timing != "off")
+	c.stacks = flag(o.Stacks)
 	s.setTiming(o.timingAt(0))
 	return s, nil
 }
@@ -106,7 +109,7 @@ func (s *shared) ring(i int) *ring {
 	start := unsafe.Pointer(&s.memory[C.ring_offset(C.uint32_t(i))])
 	return &ring{
 		words:      unsafe.Slice((*uint64)(start), C.ring_size(C.uint32_t(i))/8),
-		sharedHead: atomic64(&r.head), sharedTail: atomic64(&r.tail), waiting: atomic32(&r.waiting),
+		sharedHead: atomic64(&r.head), sharedTail: atomic64(&r.tail), waiting: atomic32(&r.waiting), rule: atomic64(&r.rule),
 	}
 }
 

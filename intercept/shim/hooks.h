@@ -74,6 +74,9 @@ void store_header_names(Call *c, word count, word names);
 void store_built_binaries(Call *c, word program, word name, word value, word size);
 void build_ended(Call *c, word program);
 
+// stack.c
+void record_stack(Thread *t);
+
 // callback.c
 void watch_event(Call *c, word *fn, word *user_data);
 void watch_destructor(Call *c, word *fn, word *user_data);

@@ -29,7 +29,8 @@ typedef struct {
   uint8_t apart[120];
   uint64_t tail;    // bytes ever consumed
   uint32_t waiting; // futex: the writer waits for tail to move
-  uint8_t after[116];
+  uint64_t rule;    // the answer to the last REC_UNWIND
+  uint8_t after[104];
 } Ring;
 
 enum { TIMING_ALL, TIMING_SAMPLED, TIMING_OFF };
@@ -71,7 +72,24 @@ enum {
   REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end
   REC_FACT,   // detail is the query's name; object, device, a span
   REC_NOTE,   // detail is a trace.Fidelity; a span of text
+  REC_UNWIND, // a return address, how many libraries have been unloaded; the writer waits for the rule
+  REC_STACK,  // a span of return addresses, for the call that is entered next
 };
+
+// A rule says how to step to a frame's caller; stack.Rule explains. It is a kind and three offsets in words.
+enum { UNWIND_END = 1, UNWIND_SP, UNWIND_FP, UNWIND_REALIGNED, UNWIND_KIND = 15 };
+enum { RULE_CFA = 4, RULE_PC = 24, RULE_FP = 44, RULE_BITS = 20 };
+
+static inline int64_t rule_offset(uint64_t rule, int field) {
+  return ((int64_t)(rule << (64 - RULE_BITS - field)) >> (64 - RULE_BITS)) * 8;
+}
+
+static inline uint64_t pack_rule(int kind, int64_t cfa, int64_t pc, int64_t fp) {
+  uint64_t mask = (1 << RULE_BITS) - 1;
+  uint64_t rule = kind | (cfa / 8 & mask) << RULE_CFA | (pc / 8 & mask) << RULE_PC | (fp / 8 & mask) << RULE_FP;
+  int fits = rule_offset(rule, RULE_CFA) == cfa && rule_offset(rule, RULE_PC) == pc && rule_offset(rule, RULE_FP) == fp;
+  return fits ? rule : UNWIND_END;
+}
 
 // A span is a size and that many bytes, padded to a word. This size has no bytes.
 #define SPAN_UNREAD UINT64_MAX

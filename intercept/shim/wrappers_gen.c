@@ -89,6 +89,7 @@ static COMPACT word record_clCreateSubDevices(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateSubDevices, fn)) return driver(device, properties, num_entries, devices, num_devices);
   uint32_t own_count = 0;
   if (devices && !num_devices) num_devices = (word)&own_count;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, properties, partition_length(&c,properties), 8)));
   c.result = driver(device, properties, num_entries, devices, num_devices);
   call_returned(&c, (int32_t)c.result);
@@ -250,6 +251,7 @@ static COMPACT word record_clCreateContext(void *fn, const word *a) {
   watch_context_errors(&c, &pfn_notify, &user_data);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(list_span(&c, properties), array_span(&c, devices, num_devices, 8)));
   c.result = driver(properties, num_devices, devices, pfn_notify, user_data, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -271,6 +273,7 @@ static COMPACT word record_clCreateContextFromType(void *fn, const word *a) {
   watch_context_errors(&c, &pfn_notify, &user_data);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(list_span(&c, properties)));
   c.result = driver(properties, device_type, pfn_notify, user_data, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -365,6 +368,7 @@ static COMPACT word record_clCreateCommandQueue(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateCommandQueue, fn)) return driver(context, device, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = create_queue(&c, context, device, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -384,6 +388,7 @@ static COMPACT word record_clCreateCommandQueueWithProperties(void *fn, const wo
   if (!call_begin(&c, FN_clCreateCommandQueueWithProperties, fn)) return driver(context, device, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(list_span(&c, properties)));
   c.result = create_queue_from_list(&c, context, device, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -508,6 +513,7 @@ static COMPACT word record_clFinish(void *fn, const word *a) {
   word (*driver)(word queue) = fn;
   Call c;
   if (!call_begin(&c, FN_clFinish, fn)) return driver(queue);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(queue);
   call_returned(&c, (int32_t)c.result);
@@ -528,6 +534,7 @@ static COMPACT word record_clCreateBuffer(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateBuffer, fn)) return driver(context, flags, size, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, NO_SPANS);
   c.result = driver(context, flags, size, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -548,6 +555,7 @@ static COMPACT word record_clCreateBufferWithProperties(void *fn, const word *a)
   if (!call_begin(&c, FN_clCreateBufferWithProperties, fn)) return driver(context, properties, flags, size, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(list_span(&c, properties)));
   c.result = driver(context, properties, flags, size, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -568,6 +576,7 @@ static COMPACT word record_clCreateSubBuffer(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateSubBuffer, fn)) return driver(mem, flags, create_type, region, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, region, 2, 8)));
   c.result = driver(mem, flags, create_type, region, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -587,6 +596,7 @@ static COMPACT word record_clCreateImage(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateImage, fn)) return driver(context, flags, format, desc, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, format, 1, 8), array_span(&c, desc, 1, 72)));
   c.result = driver(context, flags, format, desc, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -608,6 +618,7 @@ static COMPACT word record_clCreateImageWithProperties(void *fn, const word *a) 
   if (!call_begin(&c, FN_clCreateImageWithProperties, fn)) return driver(context, properties, flags, format, desc, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(list_span(&c, properties), array_span(&c, format, 1, 8), array_span(&c, desc, 1, 72)));
   c.result = driver(context, properties, flags, format, desc, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -629,6 +640,7 @@ static COMPACT word record_clCreateImage2D(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateImage2D, fn)) return driver(context, flags, format, width, height, row_pitch, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, format, 1, 8)));
   c.result = driver(context, flags, format, width, height, row_pitch, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -650,6 +662,7 @@ static COMPACT word record_clCreateImage3D(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateImage3D, fn)) return driver(context, flags, format, width, height, depth, row_pitch, slice_pitch, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 10, SPANS(array_span(&c, format, 1, 8)));
   c.result = driver(context, flags, format, width, height, depth, row_pitch, slice_pitch, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -671,6 +684,7 @@ static COMPACT word record_clCreatePipe(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreatePipe, fn)) return driver(context, flags, packet_size, max_packets, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(list_span(&c, properties)));
   c.result = driver(context, flags, packet_size, max_packets, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -824,6 +838,7 @@ static COMPACT word record_clCreateSampler(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateSampler, fn)) return driver(context, normalized_coords, addressing_mode, filter_mode, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, NO_SPANS);
   c.result = driver(context, normalized_coords, addressing_mode, filter_mode, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -843,6 +858,7 @@ static COMPACT word record_clCreateSamplerWithProperties(void *fn, const word *a
   if (!call_begin(&c, FN_clCreateSamplerWithProperties, fn)) return driver(context, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, SPANS(list_span(&c, properties)));
   c.result = driver(context, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -916,6 +932,7 @@ static COMPACT word record_clCreateProgramWithSource(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateProgramWithSource, fn)) return driver(context, count, strings, lengths, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, NO_SPANS);
   c.result = driver(context, count, strings, lengths, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -936,6 +953,7 @@ static COMPACT word record_clCreateProgramWithBinary(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateProgramWithBinary, fn)) return driver(context, num_devices, devices, lengths, binaries, binary_status, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, devices, num_devices, 8), array_span(&c, lengths, num_devices, 8)));
   c.result = driver(context, num_devices, devices, lengths, binaries, binary_status, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -957,6 +975,7 @@ static COMPACT word record_clCreateProgramWithIL(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateProgramWithIL, fn)) return driver(context, il, length, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(context, il, length, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -977,6 +996,7 @@ static COMPACT word record_clCreateProgramWithBuiltInKernels(void *fn, const wor
   if (!call_begin(&c, FN_clCreateProgramWithBuiltInKernels, fn)) return driver(context, num_devices, devices, kernel_names, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, kernel_names)));
   c.result = driver(context, num_devices, devices, kernel_names, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1029,6 +1049,7 @@ static COMPACT word record_clBuildProgram(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clBuildProgram, fn)) return driver(program, num_devices, devices, options, pfn_notify, user_data);
   watch_program(&c, &pfn_notify, &user_data);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, options)));
   c.result = driver(program, num_devices, devices, options, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
@@ -1049,6 +1070,7 @@ static COMPACT word record_clCompileProgram(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCompileProgram, fn)) return driver(program, num_devices, devices, options, num_headers, headers, header_names, pfn_notify, user_data);
   watch_program(&c, &pfn_notify, &user_data);
   store_header_names(&c, num_headers, header_names);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, options), array_span(&c, headers, num_headers, 8)));
   c.result = driver(program, num_devices, devices, options, num_headers, headers, header_names, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
@@ -1070,6 +1092,7 @@ static COMPACT word record_clLinkProgram(void *fn, const word *a) {
   watch_program(&c, &pfn_notify, &user_data);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, options), array_span(&c, programs, num_programs, 8)));
   c.result = driver(context, num_devices, devices, options, num_programs, programs, pfn_notify, user_data, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1166,6 +1189,7 @@ static COMPACT word record_clCreateKernel(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateKernel, fn)) return driver(program, name, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, SPANS(string_span(&c, name)));
   c.result = driver(program, name, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1186,6 +1210,7 @@ static COMPACT word record_clCreateKernelsInProgram(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateKernelsInProgram, fn)) return driver(program, num_entries, kernels, num_kernels);
   uint32_t own_count = 0;
   if (kernels && !num_kernels) num_kernels = (word)&own_count;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(program, num_entries, kernels, num_kernels);
   call_returned(&c, (int32_t)c.result);
@@ -1207,6 +1232,7 @@ static COMPACT word record_clCloneKernel(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCloneKernel, fn)) return driver(kernel, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
   c.result = driver(kernel, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1408,6 +1434,7 @@ static COMPACT word record_clWaitForEvents(void *fn, const word *a) {
   word (*driver)(word num_events, word wait_list) = fn;
   Call c;
   if (!call_begin(&c, FN_clWaitForEvents, fn)) return driver(num_events, wait_list);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(num_events, wait_list);
   call_returned(&c, (int32_t)c.result);
@@ -1451,6 +1478,7 @@ static COMPACT word record_clCreateUserEvent(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateUserEvent, fn)) return driver(context, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
   c.result = driver(context, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1562,6 +1590,7 @@ static HOT word record_clEnqueueNDRangeKernel(void *fn, const word *a) {
   if (!call_begin(&c, FN_clEnqueueNDRangeKernel, fn)) return driver(queue, kernel, work_dim, global_offset, global_size, local_size, num_events, wait_list, event);
   launching(&c, kernel, work_dim, global_size);
   command_prepare(&c, COMMAND_KERNEL, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, global_offset, dims(work_dim), 8), array_span(&c, global_size, dims(work_dim), 8), array_span(&c, local_size, dims(work_dim), 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, kernel, work_dim, global_offset, global_size, local_size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1584,6 +1613,7 @@ static COMPACT word record_clEnqueueTask(void *fn, const word *a) {
   if (!call_begin(&c, FN_clEnqueueTask, fn)) return driver(queue, kernel, num_events, wait_list, event);
   launching(&c, kernel, 0, 0);
   command_prepare(&c, COMMAND_KERNEL, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, kernel, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1605,6 +1635,7 @@ static COMPACT word record_clEnqueueNativeKernel(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueNativeKernel, fn)) return driver(queue, user_func, args, args_size, num_mems, mems, args_mem_loc, num_events, wait_list, event);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 10, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, user_func, args, args_size, num_mems, mems, args_mem_loc, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1625,6 +1656,7 @@ static COMPACT word record_clEnqueueReadBuffer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueReadBuffer, fn)) return driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_READ, queue, blocking, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1646,6 +1678,7 @@ static COMPACT word record_clEnqueueWriteBuffer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueWriteBuffer, fn)) return driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_WRITE, queue, blocking, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1667,6 +1700,7 @@ static COMPACT word record_clEnqueueReadBufferRect(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueReadBufferRect, fn)) return driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_READ, queue, blocking, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 14, SPANS(array_span(&c, buffer_origin, 3, 8), array_span(&c, host_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1688,6 +1722,7 @@ static COMPACT word record_clEnqueueWriteBufferRect(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueWriteBufferRect, fn)) return driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_WRITE, queue, blocking, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 14, SPANS(array_span(&c, buffer_origin, 3, 8), array_span(&c, host_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1709,6 +1744,7 @@ static COMPACT word record_clEnqueueReadImage(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueReadImage, fn)) return driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_READ, queue, blocking, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 11, SPANS(array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1730,6 +1766,7 @@ static COMPACT word record_clEnqueueWriteImage(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueWriteImage, fn)) return driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   command_prepare(&c, COMMAND_WRITE, queue, blocking, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 11, SPANS(array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1751,6 +1788,7 @@ static COMPACT word record_clEnqueueCopyBuffer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCopyBuffer, fn)) return driver(queue, src, dst, src_offset, dst_offset, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, src, dst, src_offset, dst_offset, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1771,6 +1809,7 @@ static COMPACT word record_clEnqueueCopyBufferRect(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCopyBufferRect, fn)) return driver(queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 13, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1791,6 +1830,7 @@ static COMPACT word record_clEnqueueCopyImage(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCopyImage, fn)) return driver(queue, src, dst, src_origin, dst_origin, region, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, src, dst, src_origin, dst_origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1811,6 +1851,7 @@ static COMPACT word record_clEnqueueCopyImageToBuffer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCopyImageToBuffer, fn)) return driver(queue, src, dst, src_origin, region, dst_offset, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, src, dst, src_origin, region, dst_offset, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1831,6 +1872,7 @@ static COMPACT word record_clEnqueueCopyBufferToImage(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCopyBufferToImage, fn)) return driver(queue, src, dst, src_offset, dst_origin, region, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, src, dst, src_offset, dst_origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1851,6 +1893,7 @@ static COMPACT word record_clEnqueueFillBuffer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueFillBuffer, fn)) return driver(queue, mem, pattern, pattern_size, offset, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, pattern, pattern_size, offset, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1871,6 +1914,7 @@ static COMPACT word record_clEnqueueFillImage(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueFillImage, fn)) return driver(queue, mem, fill_color, origin, region, num_events, wait_list, event);
   command_prepare(&c, COMMAND_FILL, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, fill_color, color_size(&c,mem)), array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, fill_color, origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1893,6 +1937,7 @@ static COMPACT word record_clEnqueueMapBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MAP, queue, blocking, size, num_events, wait_list, &event);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 10, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, flags, offset, size, num_events, wait_list, event, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1916,6 +1961,7 @@ static COMPACT word record_clEnqueueMapImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MAP, queue, blocking, 0, num_events, wait_list, &event);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 12, SPANS(array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, blocking, flags, origin, region, row_pitch, slice_pitch, num_events, wait_list, event, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -1938,6 +1984,7 @@ static COMPACT word record_clEnqueueUnmapMemObject(void *fn, const word *a) {
   if (!call_begin(&c, FN_clEnqueueUnmapMemObject, fn)) return driver(queue, mem, ptr, num_events, wait_list, event);
   unmapping(&c, mem, ptr);
   command_prepare(&c, COMMAND_UNMAP, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1959,6 +2006,7 @@ static COMPACT word record_clEnqueueMigrateMemObjects(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMigrateMemObjects, fn)) return driver(queue, num_mems, mems, flags, num_events, wait_list, event);
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_mems, mems, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -1979,6 +2027,7 @@ static COMPACT word record_clEnqueueMarker(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMarker, fn)) return driver(queue, event);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, 0, 0, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
   c.result = driver(queue, event);
   call_returned(&c, (int32_t)c.result);
@@ -1999,6 +2048,7 @@ static COMPACT word record_clEnqueueWaitForEvents(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueWaitForEvents, fn)) return driver(queue, num_events, wait_list);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, NULL);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_events, wait_list);
   call_returned(&c, (int32_t)c.result);
@@ -2018,6 +2068,7 @@ static COMPACT word record_clEnqueueBarrier(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueBarrier, fn)) return driver(queue);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, 0, 0, NULL);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(queue);
   call_returned(&c, (int32_t)c.result);
@@ -2037,6 +2088,7 @@ static COMPACT word record_clEnqueueMarkerWithWaitList(void *fn, const word *a) 
   Call c;
   if (!call_begin(&c, FN_clEnqueueMarkerWithWaitList, fn)) return driver(queue, num_events, wait_list, event);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2057,6 +2109,7 @@ static COMPACT word record_clEnqueueBarrierWithWaitList(void *fn, const word *a)
   Call c;
   if (!call_begin(&c, FN_clEnqueueBarrierWithWaitList, fn)) return driver(queue, num_events, wait_list, event);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2114,6 +2167,7 @@ static COMPACT word record_clEnqueueSVMFree(void *fn, const word *a) {
   if (!call_begin(&c, FN_clEnqueueSVMFree, fn)) return driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);
   freeing_later(&c, num_pointers, pointers, &pfn_notify, &user_data);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, pointers, num_pointers, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2134,6 +2188,7 @@ static COMPACT word record_clEnqueueSVMMemcpy(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMMemcpy, fn)) return driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, blocking, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2155,6 +2210,7 @@ static COMPACT word record_clEnqueueSVMMemFill(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMMemFill, fn)) return driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2175,6 +2231,7 @@ static COMPACT word record_clEnqueueSVMMap(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMMap, fn)) return driver(queue, blocking, flags, ptr, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_MAP, queue, blocking, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, blocking, flags, ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2197,6 +2254,7 @@ static COMPACT word record_clEnqueueSVMUnmap(void *fn, const word *a) {
   if (!call_begin(&c, FN_clEnqueueSVMUnmap, fn)) return driver(queue, ptr, num_events, wait_list, event);
   unmapping(&c, 0, ptr);
   command_prepare(&c, COMMAND_UNMAP, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2218,6 +2276,7 @@ static COMPACT word record_clEnqueueSVMMigrateMem(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMMigrateMem, fn)) return driver(queue, num_pointers, pointers, sizes, flags, num_events, wait_list, event);
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, pointers, num_pointers, 8), array_span(&c, sizes, num_pointers, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_pointers, pointers, sizes, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2296,6 +2355,7 @@ static COMPACT word record_clMemBlockingFreeINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clMemBlockingFreeINTEL, fn)) return driver(context, ptr);
   freeing(&c, ptr);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
   c.result = driver(context, ptr);
   call_returned(&c, (int32_t)c.result);
@@ -2337,6 +2397,7 @@ static COMPACT word record_clEnqueueMemFillINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMemFillINTEL, fn)) return driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2352,6 +2413,7 @@ static COMPACT word record_clEnqueueMemsetINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMemsetINTEL, fn)) return driver(queue, ptr, value, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, value, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2367,6 +2429,7 @@ static COMPACT word record_clEnqueueMemcpyINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMemcpyINTEL, fn)) return driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   command_prepare(&c, COMMAND_COPY, queue, blocking, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2383,6 +2446,7 @@ static COMPACT word record_clEnqueueMemAdviseINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMemAdviseINTEL, fn)) return driver(queue, ptr, size, advice, num_events, wait_list, event);
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, size, advice, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2398,6 +2462,7 @@ static COMPACT word record_clEnqueueMigrateMemINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueMigrateMemINTEL, fn)) return driver(queue, ptr, size, flags, num_events, wait_list, event);
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, size, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, size, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2414,6 +2479,7 @@ static COMPACT word record_clCreateCommandBufferKHR(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateCommandBufferKHR, fn)) return driver(num_queues, queues, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(array_span(&c, queues, num_queues, 8), list_span(&c, properties)));
   c.result = driver(num_queues, queues, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2480,6 +2546,7 @@ static COMPACT word record_clEnqueueCommandBufferKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueCommandBufferKHR, fn)) return driver(num_queues, queues, command_buffer, num_events, wait_list, event);
   command_prepare(&c, COMMAND_BATCH, 0, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, queues, num_queues, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(num_queues, queues, command_buffer, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2769,6 +2836,7 @@ static COMPACT word record_clCreateCommandQueueWithPropertiesKHR(void *fn, const
   if (!call_begin(&c, FN_clCreateCommandQueueWithPropertiesKHR, fn)) return driver(context, device, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(list_span(&c, properties)));
   c.result = create_queue_from_list(&c, context, device, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2783,6 +2851,7 @@ static COMPACT word record_clCreateProgramWithILKHR(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateProgramWithILKHR, fn)) return driver(context, il, length, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(context, il, length, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2831,6 +2900,7 @@ static COMPACT word record_clCreateBufferNV(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateBufferNV, fn)) return driver(context, flags, flags_nv, size, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, NO_SPANS);
   c.result = driver(context, flags, flags_nv, size, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2846,6 +2916,7 @@ static COMPACT word record_clCreateBufferWithPropertiesINTEL(void *fn, const wor
   if (!call_begin(&c, FN_clCreateBufferWithPropertiesINTEL, fn)) return driver(context, properties, flags, size, host_ptr, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(list_span(&c, properties)));
   c.result = driver(context, properties, flags, size, host_ptr, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2861,6 +2932,7 @@ static COMPACT word record_clCreateSubDevicesEXT(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateSubDevicesEXT, fn)) return driver(device, properties, num_entries, devices, num_devices);
   uint32_t own_count = 0;
   if (devices && !num_devices) num_devices = (word)&own_count;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, properties, partition_length(&c,properties), 8)));
   c.result = driver(device, properties, num_entries, devices, num_devices);
   call_returned(&c, (int32_t)c.result);
@@ -2916,6 +2988,7 @@ static COMPACT word record_clCreateSemaphoreWithPropertiesKHR(void *fn, const wo
   if (!call_begin(&c, FN_clCreateSemaphoreWithPropertiesKHR, fn)) return driver(context, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, NO_SPANS);
   c.result = driver(context, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -2929,6 +3002,7 @@ static COMPACT word record_clEnqueueWaitSemaphoresKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueWaitSemaphoresKHR, fn)) return driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, semaphores, num_semaphores, 8), array_span(&c, payloads, num_semaphores, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -2944,6 +3018,7 @@ static COMPACT word record_clEnqueueSignalSemaphoresKHR(void *fn, const word *a)
   Call c;
   if (!call_begin(&c, FN_clEnqueueSignalSemaphoresKHR, fn)) return driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, semaphores, num_semaphores, 8), array_span(&c, payloads, num_semaphores, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -3018,6 +3093,7 @@ static COMPACT word record_clCreateFromGLBuffer(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromGLBuffer, fn)) return driver(context, flags, buffer, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(context, flags, buffer, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3037,6 +3113,7 @@ static COMPACT word record_clCreateFromGLTexture(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromGLTexture, fn)) return driver(context, flags, target, miplevel, texture, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, NO_SPANS);
   c.result = driver(context, flags, target, miplevel, texture, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3056,6 +3133,7 @@ static COMPACT word record_clCreateFromGLTexture2D(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromGLTexture2D, fn)) return driver(context, flags, target, miplevel, texture, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, NO_SPANS);
   c.result = driver(context, flags, target, miplevel, texture, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3075,6 +3153,7 @@ static COMPACT word record_clCreateFromGLTexture3D(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromGLTexture3D, fn)) return driver(context, flags, target, miplevel, texture, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, NO_SPANS);
   c.result = driver(context, flags, target, miplevel, texture, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3094,6 +3173,7 @@ static COMPACT word record_clCreateFromGLRenderbuffer(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromGLRenderbuffer, fn)) return driver(context, flags, renderbuffer, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(context, flags, renderbuffer, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3112,6 +3192,7 @@ static COMPACT word record_clEnqueueAcquireGLObjects(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueAcquireGLObjects, fn)) return driver(queue, num_mems, mems, num_events, wait_list, event);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -3132,6 +3213,7 @@ static COMPACT word record_clEnqueueReleaseGLObjects(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clEnqueueReleaseGLObjects, fn)) return driver(queue, num_mems, mems, num_events, wait_list, event);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -3153,6 +3235,7 @@ static COMPACT word record_clCreateEventFromGLsyncKHR(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateEventFromGLsyncKHR, fn)) return driver(context, sync, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, NO_SPANS);
   c.result = driver(context, sync, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3172,6 +3255,7 @@ static COMPACT word record_clCreateFromEGLImageKHR(void *fn, const word *a) {
   if (!call_begin(&c, FN_clCreateFromEGLImageKHR, fn)) return driver(context, display, image, flags, properties, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, NO_SPANS);
   c.result = driver(context, display, image, flags, properties, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
@@ -3190,6 +3274,7 @@ static COMPACT word record_clEnqueueAcquireEGLObjectsKHR(void *fn, const word *a
   Call c;
   if (!call_begin(&c, FN_clEnqueueAcquireEGLObjectsKHR, fn)) return driver(queue, num_mems, mems, num_events, wait_list, event);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -3210,6 +3295,7 @@ static COMPACT word record_clEnqueueReleaseEGLObjectsKHR(void *fn, const word *a
   Call c;
   if (!call_begin(&c, FN_clEnqueueReleaseEGLObjectsKHR, fn)) return driver(queue, num_mems, mems, num_events, wait_list, event);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
@@ -3231,6 +3317,7 @@ static COMPACT word record_clCreateEventFromEGLSyncKHR(void *fn, const word *a) 
   if (!call_begin(&c, FN_clCreateEventFromEGLSyncKHR, fn)) return driver(context, sync, display, errcode_ret);
   int32_t own_status = 0;
   if (!errcode_ret) errcode_ret = (word)&own_status;
+  if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
   c.result = driver(context, sync, display, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);

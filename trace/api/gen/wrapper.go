@@ -127,3 +127,8 @@ func (w wrapper) ReturnsStatus() bool { return w.Result.Kind == api.Status }
 func (w wrapper) Revision() string {
 	return fmt.Sprintf("%d.%d.%d", w.Below>>22, w.Below>>12&0x3ff, w.Below&0xfff)
 }
+
+// HasStack reports whether --stacks covers the function. Creations count so that a leak can be placed.
+func (w wrapper) HasStack() bool {
+	return w.Command != api.NoCommand || w.Blocks || w.Creates || w.Param("options") >= 0
+}
