@@ -1,9 +1,6 @@
 package trace
 
-import (
-	"encoding/binary"
-	"errors"
-)
+import "errors"
 
 // codec runs in either direction, so that each record's layout is written down once. Calls are the
 // exception: they are nearly all of a trace, and codec_call.go spells out both directions for speed.
@@ -54,22 +51,17 @@ type column struct {
 
 func (c *column) put(v uint64) { c.data = appendNumber(c.data, v) }
 
-func (c *column) get() uint64 {
-	if at := c.at; at < len(c.data) && c.data[at] < 0x80 {
+// get is a plain loop so that it is inlined, which one that calls binary.Uvarint is not.
+func (c *column) get() (v uint64) {
+	for shift := 0; c.at < len(c.data); shift += 7 {
+		b := c.data[c.at]
 		c.at++
-		return uint64(c.data[at])
+		if v |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return v
+		}
 	}
-	return c.getLong()
-}
-
-func (c *column) getLong() uint64 {
-	v, n := binary.Uvarint(c.data[c.at:])
-	if n <= 0 {
-		c.bad = true
-		return 0
-	}
-	c.at += n
-	return v
+	c.bad = true
+	return 0
 }
 
 func (c *column) take(n uint64) []byte {
