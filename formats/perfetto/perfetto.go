@@ -6,6 +6,7 @@ package perfetto
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"slices"
 	"unicode/utf8"
@@ -28,24 +29,31 @@ type format struct {
 // message is a buffer with methods that append a field.
 type message []byte
 
+// varint is inlined, as protowire's is not, and most numbers here take one byte.
+func (m message) varint(v uint64) message { return binary.AppendUvarint(m, v) }
+
+func (m message) tag(field protowire.Number, kind protowire.Type) message {
+	return m.varint(protowire.EncodeTag(field, kind))
+}
+
 func (m message) number(field protowire.Number, v uint64) message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), v)
+	return m.tag(field, protowire.VarintType).varint(v)
 }
 
 func (m message) fixed(field protowire.Number, v uint64) message {
-	return protowire.AppendFixed64(protowire.AppendTag(m, field, protowire.Fixed64Type), v)
+	return protowire.AppendFixed64(m.tag(field, protowire.Fixed64Type), v)
 }
 
 func (m message) text(field protowire.Number, text []byte) message {
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	}
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), text)
+	return append(m.tag(field, protowire.BytesType).varint(uint64(len(text))), text...)
 }
 
 // open begins a nested message, and returns where its content starts. It leaves one byte for the length.
 func (m message) open(field protowire.Number) (message, int) {
-	m = append(protowire.AppendTag(m, field, protowire.BytesType), 0)
+	m = append(m.tag(field, protowire.BytesType), 0)
 	return m, len(m)
 }
 

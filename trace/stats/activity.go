@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -16,58 +15,27 @@ const (
 	queueWindow  = 1 << 8
 )
 
-type interval struct{ start, end int64 }
-
-// activity measures the union of intervals.
+// activity measures how long at least one command ran.
 type activity struct {
 	Activity
-	window  int
-	open    []interval
-	horizon int64 // the end of what has been moved from open to Busy
-	span    interval
-	unseen  int64 // the time of the commands that sampled ones stand for
+	union
+	unseen int64 // the time of the commands that sampled ones stand for
 }
 
 func (a *activity) add(m *timeline.Command) {
 	if a.Commands++; m.Outcome != timeline.Measured {
 		return
 	}
-	if a.Timed++; m.Kind() == api.Sync {
-		return
+	if a.Timed++; m.Kind() != api.Sync {
+		a.union.add(interval{m.Start, m.End})
+		a.unseen += m.Duration() * (m.Weight - 1)
+		a.Estimated = a.Estimated || m.Weight > 1
 	}
-	if len(a.open) == 0 {
-		a.span, a.horizon = interval{m.Start, m.End}, -1<<63
-	}
-	a.span = interval{min(a.span.start, m.Start), max(a.span.end, m.End)}
-	a.unseen += m.Duration() * (m.Weight - 1)
-	a.Estimated = a.Estimated || m.Weight > 1
-	if a.open = append(a.open, interval{max(m.Start, a.horizon), max(m.End, a.horizon)}); len(a.open) == 2*a.window {
-		a.retire(a.window)
-	}
-}
-
-// retire merges the open intervals, and counts all but the latest few as busy.
-func (a *activity) retire(keep int) {
-	slices.SortFunc(a.open, func(a, b interval) int { return cmp.Compare(a.start, b.start) })
-	merged := a.open[:0]
-	for _, i := range a.open {
-		if n := len(merged) - 1; n >= 0 && i.start <= merged[n].end {
-			merged[n].end = max(merged[n].end, i.end)
-		} else {
-			merged = append(merged, i)
-		}
-	}
-	old := max(0, len(merged)-keep)
-	for _, i := range merged[:old] {
-		a.Busy, a.horizon = a.Busy+i.end-i.start, i.end
-	}
-	a.open = slices.Delete(merged, 0, old)
 }
 
 func (a *activity) finish() Activity {
-	a.retire(0)
-	span := a.span.end - a.span.start
-	a.Busy = min(a.Busy+a.unseen, span)
+	covered, span := a.measure()
+	a.Busy = min(covered+a.unseen, span)
 	a.Idle = span - a.Busy
 	return a.Activity
 }
@@ -91,9 +59,9 @@ func (c *collector) use(p *process, m *timeline.Command) {
 	q := p.queues[m.Queue.Index]
 	if q == nil {
 		if p.devices[m.Queue.Device] == nil {
-			p.devices[m.Queue.Device] = &deviceUse{activity: activity{window: deviceWindow}, name: m.Queue.DeviceName}
+			p.devices[m.Queue.Device] = &deviceUse{activity: activity{union: union{window: deviceWindow}}, name: m.Queue.DeviceName}
 		}
-		q = &queueUse{activity: activity{window: queueWindow}, device: p.devices[m.Queue.Device]}
+		q = &queueUse{activity: activity{union: union{window: queueWindow}}, device: p.devices[m.Queue.Device]}
 		p.queues[m.Queue.Index] = q
 	}
 	q.add(m)

@@ -1,7 +1,7 @@
 package stats
 
 import (
-	"maps"
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -12,7 +12,7 @@ import (
 const (
 	maxDistinct    = 1 << 17
 	fewDistinct    = 1 << 10
-	sharedDistinct = 1 << 21
+	sharedDistinct = 1 << 20
 	keptBits       = 10
 
 	// QuantileError is the most by which a rounded median or percentile is off, as a fraction of it.
@@ -36,7 +36,7 @@ type Times struct {
 }
 
 type distribution struct {
-	counts                  map[int64]int64
+	counts                  counts
 	weight, total, min, max int64
 	variance                float64 // of total, from sampling
 	rounded, sampled        bool
@@ -44,8 +44,8 @@ type distribution struct {
 
 // add counts a value as many times as its weight. The budget is shared by all distributions.
 func (d *distribution) add(value, weight int64, budget *int) {
-	if d.counts == nil {
-		d.counts, d.min = map[int64]int64{}, value
+	if d.weight == 0 {
+		d.min = value
 	}
 	d.weight, d.total = d.weight+weight, d.total+value*weight
 	d.min, d.max = min(d.min, value), max(d.max, value)
@@ -55,19 +55,12 @@ func (d *distribution) add(value, weight int64, budget *int) {
 		d.variance += float64(weight) * float64(weight-1) * float64(value) * float64(value)
 	}
 	if d.rounded {
-		d.counts[round(value)] += weight
-		return
-	}
-	before := len(d.counts)
-	if d.counts[value] += weight; len(d.counts) == before {
-		return
-	}
-	if *budget--; before >= maxDistinct || before >= fewDistinct && *budget < 0 {
-		*budget += len(d.counts)
-		exact := d.counts
-		d.counts, d.rounded = map[int64]int64{}, true
-		for v, n := range exact {
-			d.counts[round(v)] += n
+		d.counts.add(round(value), weight)
+	} else if d.counts.add(value, weight) {
+		if *budget--; d.counts.used > maxDistinct || d.counts.used > fewDistinct && *budget < 0 {
+			*budget += d.counts.used
+			d.counts.rebuild(fewDistinct, round)
+			d.rounded = true
 		}
 	}
 }
@@ -85,12 +78,13 @@ func (d *distribution) times() Times {
 	if d.weight <= 0 {
 		return Times{}
 	}
-	values := slices.Sorted(maps.Keys(d.counts))
+	sorted := slices.DeleteFunc(slices.Clone(d.counts.slots), func(v valueCount) bool { return v.count == 0 })
+	slices.SortFunc(sorted, func(a, b valueCount) int { return cmp.Compare(a.value, b.value) })
 	percentile := func(percent int64) int64 {
 		rank := (d.weight*percent + 99) / 100
-		for _, v := range values {
-			if rank -= d.counts[v]; rank <= 0 {
-				return min(max(v, d.min), d.max)
+		for _, v := range sorted {
+			if rank -= v.count; rank <= 0 {
+				return min(max(v.value, d.min), d.max)
 			}
 		}
 		return d.max

@@ -68,7 +68,11 @@ func (c *Command) Late() bool { return c.Outcome == Measured && c.Awaited != 0 &
 // Size is a work size. Dimensions that were not given are 0.
 type Size [3]uint64
 
-func sizeOf(a trace.Arg) Size { return Size{a.At(0), a.At(1), a.At(2)} }
+func (s *Size) read(a *trace.Arg) {
+	for i := range min(len(s), a.Len()) {
+		s[i] = a.At(i)
+	}
+}
 
 // Append appends the size in the form 64x64, or "auto" if the choice was left to the driver.
 func (s Size) Append(text []byte) []byte {
@@ -117,8 +121,11 @@ func (w *walker) describe(m *Command, c *trace.Call) {
 	case api.Launch:
 		m.Kernel = w.Objects.Get(c.At(c.Func.Kernel).Object())
 		m.Name = m.Kernel.Name()
-		if m.Global, m.Local = (Size{1}), (Size{1}); c.Func.ID == api.ClEnqueueNDRangeKernel {
-			m.Global, m.Local = sizeOf(c.Args[globalSizeAt]), sizeOf(c.Args[localSizeAt])
+		if c.Func.ID == api.ClEnqueueNDRangeKernel {
+			m.Global.read(&c.Args[globalSizeAt])
+			m.Local.read(&c.Args[localSizeAt])
+		} else {
+			m.Global[0], m.Local[0] = 1, 1
 		}
 	case api.Read, api.Write, api.Copy, api.Fill, api.Migrate:
 		m.Bytes = w.bytesMoved(c)

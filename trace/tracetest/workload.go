@@ -2,6 +2,7 @@ package tracetest
 
 import (
 	"math/rand/v2"
+	"testing"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
@@ -49,4 +50,16 @@ func (b *Builder) Workload(launches int) {
 			timings[q] = timings[q][:0]
 		}
 	}
+}
+
+// Benchmark measures how many calls of a Workload a function gets through in a second.
+func Benchmark(b *testing.B, read func(*trace.File)) {
+	builder := New(trace.Header{})
+	builder.Workload(250_000)
+	f := builder.File(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		read(f)
+	}
+	b.ReportMetric(float64(f.Summary().Calls)*float64(b.N)/b.Elapsed().Seconds(), "calls/s")
 }

@@ -1,0 +1,47 @@
+package stats
+
+import (
+	"math/bits"
+	"math/rand/v2"
+)
+
+// counts is a hash table from a value to how often it came, with a positive count for each value in it.
+// It is touched once per call in a trace, and a Go map takes three times as long.
+type counts struct {
+	slots []valueCount
+	used  int
+}
+
+type valueCount struct{ value, count int64 }
+
+// multiplier is random so that no trace can be made of values that collide.
+var multiplier = rand.Uint64() | 1
+
+// add reports whether the value is new.
+func (c *counts) add(value, count int64) bool {
+	if 2*c.used >= len(c.slots) {
+		c.rebuild(max(4, 2*len(c.slots)), func(v int64) int64 { return v })
+	}
+	high, low := bits.Mul64(uint64(value)^0x9e3779b97f4a7c15, multiplier)
+	mixed, _ := bits.Mul64((high^low)*0x9e3779b97f4a7c15, uint64(len(c.slots)))
+	for i := int(mixed); ; i = (i + 1) & (len(c.slots) - 1) {
+		if slot := &c.slots[i]; slot.count == 0 {
+			*slot, c.used = valueCount{value, count}, c.used+1
+			return true
+		} else if slot.value == value {
+			slot.count += count
+			return false
+		}
+	}
+}
+
+// rebuild moves the counts to a table that begins with size slots, changing each value on the way.
+func (c *counts) rebuild(size int, change func(int64) int64) {
+	old := c.slots
+	c.slots, c.used = make([]valueCount, size), 0
+	for _, slot := range old {
+		if slot.count != 0 {
+			c.add(change(slot.value), slot.count)
+		}
+	}
+}
