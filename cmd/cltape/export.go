@@ -7,28 +7,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cltape/cltape/formats/chrome"
-	"github.com/cltape/cltape/formats/perfetto"
-	"github.com/cltape/cltape/formats/pprof"
+	"github.com/cltape/cltape/formats"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/outfile"
 	"github.com/cltape/cltape/trace/timeline"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
-
-type exportFormat struct {
-	name       string
-	extensions []string
-	write      func(io.Writer, []*timeline.Timeline) error
-	viewer     string
-}
-
-var exportFormats = []exportFormat{
-	{"pprof", []string{".pprof", ".pb.gz", ".prof"}, pprof.Write, "go tool pprof"},
-	{"chrome", []string{".json"}, chrome.Write, "https://ui.perfetto.dev or chrome://tracing"},
-	{"perfetto", []string{".pftrace", ".perfetto-trace", ".perfetto"}, perfetto.Write, "https://ui.perfetto.dev"},
-}
 
 func init() {
 	cmd := &cobra.Command{
@@ -53,25 +38,25 @@ Several traces, such as the ranks of an MPI run, go into one file, on one time a
 		if err != nil {
 			return err
 		}
-		if err := outfile.Write(*output, cmd.Flags().Args(), func(w io.Writer) error { return format.write(w, timelines) }); err != nil {
+		if err := outfile.Write(*output, cmd.Flags().Args(), func(w io.Writer) error { return format.Write(w, timelines) }); err != nil {
 			return err
 		}
 		if warnAll(timeline.Caveats(timelines)); *output != "-" {
-			warn(fmt.Errorf("wrote %s; open it with %s", *output, format.viewer))
+			warn(fmt.Errorf("wrote %s; open it with %s", *output, format.Viewer))
 		}
 		return nil
 	})
 	root.AddCommand(cmd)
 }
 
-func chooseFormat(name, output string) (*exportFormat, error) {
+func chooseFormat(name, output string) (*formats.Export, error) {
 	if output == "" || output == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
 		return nil, errors.New("name the file to write with -o")
 	}
-	for i, format := range exportFormats {
-		for _, extension := range format.extensions {
-			if strings.EqualFold(name, format.name) || name == "" && strings.HasSuffix(strings.ToLower(output), extension) {
-				return &exportFormats[i], nil
+	for i, format := range formats.Exports {
+		for _, extension := range format.Extensions {
+			if strings.EqualFold(name, format.Name) || name == "" && strings.HasSuffix(strings.ToLower(output), extension) {
+				return &formats.Exports[i], nil
 			}
 		}
 	}
