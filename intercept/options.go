@@ -18,6 +18,7 @@ type Options struct {
 	TimingFrom, TimingFor time.Duration
 	NoData                bool
 	Stacks                bool
+	Portable              bool
 	// Origin goes into the trace's header. It is for cltape's own use, and has no visible flag.
 	Origin string
 }
@@ -34,6 +35,7 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f.DurationVar(&o.TimingFor, "timing-for", 0, "stop timing commands after this long")
 	f.BoolVar(&o.NoData, "no-data", false, "record calls and times but no memory contents; the trace cannot be replayed")
 	f.BoolVar(&o.Stacks, "stacks", false, "record the host call stack of each enqueue, build, wait and creation")
+	f.BoolVar(&o.Portable, "portable", false, "make a program that caches binaries build from source, so that the trace replays on any driver")
 	f.StringVar(&o.Origin, "origin", "", "")
 	f.Lookup("origin").Hidden = true
 	return f
@@ -68,6 +70,11 @@ func (o Options) environ() (env []string) {
 	flags := bound.Flags()
 	bound = o
 	flags.VisitAll(func(f *pflag.Flag) { env = append(env, variable(f)+"="+f.Value.String()) })
+	if o.Portable {
+		// The shim would get their source too, but PyOpenCL would then fill its cache with entries that are
+		// never used again, and OpenCV would delete those of the real driver version.
+		env = append(env, "PYOPENCL_NO_CACHE=1", "OPENCV_OPENCL_CACHE_ENABLE=0")
+	}
 	return env
 }
 

@@ -58,7 +58,7 @@ func meet(conn *net.UnixConn, start time.Time) (*process, error) {
 
 	h, o := &p.header, p.options
 	*h = trace.Header{Release: trace.Release(), PID: pid, Start: start, Env: map[string]string{},
-		Timing: o.Timing, TimingFrom: o.TimingFrom, TimingFor: o.TimingFor, NoData: o.NoData, Stacks: o.Stacks, Origin: o.Origin}
+		Timing: o.Timing, TimingFrom: o.TimingFrom, TimingFor: o.TimingFor, NoData: o.NoData, Stacks: o.Stacks, Portable: o.Portable, Origin: o.Origin}
 	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 	h.Command = strings.Split(strings.TrimSuffix(string(command), "\x00"), "\x00")
 	h.Dir = p.dir()

@@ -79,7 +79,7 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 	}
 	c := s.control
 	c.use_tsc, c.data, c.profile_queues = flag(useTSC), flag(!o.NoData), flag(o.Timing != "off")
-	c.stacks = flag(o.Stacks)
+	c.stacks, c.portable = flag(o.Stacks), flag(o.Portable)
 	s.setTiming(o.timingAt(0))
 	return s, nil
 }

@@ -32,7 +32,11 @@ func (z *summarizer) judge(c *Call) {
 		z.judgeExecInfo(c.Arg("param_name").Word, c.Arg("param_value"))
 	case api.ClGetProgramInfo, api.ClCreateProgramWithBinary:
 		if !z.binaries.settle(c) {
-			z.note(Faithful, "a program came from a vendor binary whose source the trace lacks, so only the same driver can replay it; record with --portable to get the source")
+			advice := "record with --portable to get the source"
+			if z.portable {
+				advice = "the program would not do without it; if it is from a cache, empty that and record again"
+			}
+			z.note(Faithful, "a program came from a vendor binary whose source the trace lacks, so only the same driver can replay it; "+advice)
 		}
 	}
 }

@@ -77,6 +77,7 @@ type summarizer struct {
 	threads       map[uint32]bool
 	recentThreads [64]uint32 // spares most look-ups in threads
 	returned      int64
+	portable      bool // recorded with --portable
 	notes         map[string]bool
 }
 
@@ -84,6 +85,7 @@ func newSummarizer(header Header) *summarizer {
 	z := &summarizer{kernels: map[string]*KernelSummary{}, devices: map[Object]*Info{}, threads: map[uint32]bool{}, notes: map[string]bool{}}
 	z.Summary = Summary{Reasons: []string{}, Remarks: []string{}, Created: map[string]int64{},
 		Devices: []DeviceSummary{}, Queues: []QueueSummary{}, Kernels: []KernelSummary{}}
+	z.portable = header.Portable
 	if header.NoData {
 		z.note(Unreplayable, "it was recorded with --no-data, so it holds no memory contents")
 	}

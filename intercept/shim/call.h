@@ -129,7 +129,7 @@ static inline void emit(Thread *t, int kind, word detail, word time, const word 
 static inline bool call_begin(Call *c, int function, void *fn) {
   if (self.inside) return false;
   self.inside = true;
-  c->thread = likely(self.thread) ? self.thread : thread_attach();
+  c->thread = likely(self.thread) ? self.thread : thread_attach(function);
   c->fn = fn, c->function = function, c->flags = c->token = 0;
   c->command.key = function;
   return self.inside = c->thread != NULL;

@@ -74,6 +74,12 @@ void store_header_names(Call *c, word count, word names);
 void store_built_binaries(Call *c, word program, word name, word value, word size);
 void build_ended(Call *c, word program);
 
+// portable.c
+word device_info(Call *c, word device, word name, word size, word value, word size_ret);
+word create_from_binaries(Call *c, word context, word count, word devices, word lengths, word binaries, word statuses,
+                          word errcode_ret);
+void binary_handed_out(word address, word size);
+
 // stack.c
 void record_stack(Thread *t);
 

@@ -38,9 +38,13 @@ void store_header_names(Call *c, word count, word names) {
 // Binaries that the driver hands out are what links a later clCreateProgramWithBinary to its source.
 void store_built_binaries(Call *c, word program, word name, word value, word size) {
   word sizes[256], written = 0;
-  if (name == CL_PROGRAM_BINARIES && value &&
-      !DRIVER(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, (word)sizes, (word)&written))
-    store_binaries(c, least(written, size) / sizeof(word), value, (word)sizes);
+  if (name != CL_PROGRAM_BINARIES || !value ||
+      DRIVER(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, (word)sizes, (word)&written))
+    return;
+  word count = least(written, size) / sizeof(word);
+  store_binaries(c, count, value, (word)sizes);
+  for (word i = 0; i < count; i++)
+    if (item(value, i)) binary_handed_out(item(value, i), sizes[i]);
 }
 
 // The recorder reads the included files, which the program is free to delete once the call returns.

@@ -62,7 +62,7 @@ typedef struct {
 extern __thread Self self __attribute__((tls_model("initial-exec")));
 extern bool several_threads;
 
-Thread *thread_attach(void);
+Thread *thread_attach(int function);
 void threads_forget(void);
 bool probe(Thread *t, word address, word size);
 
@@ -82,6 +82,12 @@ void *allocate(void *old, size_t size);
 // spawn.c
 
 int connect_recorder(void);
+void close_from(int first);
+
+// portable.c
+
+extern bool in_trial;
+void trial_call(int function);
 
 // ring.c
 

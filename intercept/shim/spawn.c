@@ -31,6 +31,12 @@ static int dial(const char *name) {
   return -1;
 }
 
+void close_from(int first) {
+  enum { SYS_CLOSE_RANGE = 436 };
+  if (syscall(SYS_CLOSE_RANGE, first, ~0u, 0))
+    for (int fd = least(getdtablesize(), 1 << 16); fd-- > first;) close(fd);
+}
+
 typedef struct {
   char path[PATH_MAX + 16];
   int socket;
@@ -44,9 +50,7 @@ static int go_between(void *argument) {
   dup2(s->socket, STDIN_FILENO);
   fcntl(STDIN_FILENO, F_SETFD, 0);
   close(STDOUT_FILENO);
-  enum { SYS_CLOSE_RANGE = 436 };
-  if (syscall(SYS_CLOSE_RANGE, 3, ~0u, 0))
-    for (int fd = 3; fd < 1024; fd++) close(fd);
+  close_from(STDERR_FILENO + 1);
   setsid();
   if (vfork() == 0) {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(word){0}, NULL, sizeof(word));

@@ -40,7 +40,8 @@ static Thread *take_ring(void) {
   return t;
 }
 
-COLD Thread *thread_attach(void) {
+COLD Thread *thread_attach(int function) {
+  if (in_trial) return trial_call(function), NULL;
   if (!session_start()) return NULL;
   pthread_once(&once, make_key);
   pthread_mutex_lock(&lock);

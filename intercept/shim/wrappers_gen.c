@@ -70,7 +70,7 @@ static COMPACT word record_clGetDeviceInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(device, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = device_info(&c, device, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -955,7 +955,7 @@ static COMPACT word record_clCreateProgramWithBinary(void *fn, const word *a) {
   if (!errcode_ret) errcode_ret = (word)&own_status;
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, devices, num_devices, 8), array_span(&c, lengths, num_devices, 8)));
-  c.result = driver(context, num_devices, devices, lengths, binaries, binary_status, errcode_ret);
+  c.result = create_from_binaries(&c, context, num_devices, devices, lengths, binaries, binary_status, errcode_ret);
   call_returned(&c, *(int32_t *)errcode_ret);
   if (!c.status) store_binaries(&c, num_devices, binaries, lengths);
   if (c.status) call_exit(&c, NO_SPANS);

@@ -134,7 +134,7 @@ type span[T any] struct {
 type ranges[T any] []span[T]
 
 func (rs ranges[T]) sort() {
-	slices.SortStableFunc(rs, func(a, b span[T]) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(rs, func(a, b span[T]) int { return cmp.Compare(a.start, b.start) })
 }
 
 func (rs ranges[T]) find(address uint64) *span[T] {

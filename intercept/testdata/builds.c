@@ -1,6 +1,10 @@
 // Programs that include files, or keep their binaries.
 #include "cltest.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
 static void write_file(const char *path, const void *bytes, size_t size) {
   FILE *f = fopen(path, "wb");
   EXPECT(f && fwrite(bytes, 1, size, f) == size && !fclose(f));
@@ -44,4 +48,72 @@ static void missing_header(void) {
   EXPECT(clBuildProgram(program, 0, NULL, "", NULL, NULL) == CL_BUILD_PROGRAM_FAILURE);
 }
 
-SCENARIOS(SCENARIO(short_lived_header), SCENARIO(embedded_header), SCENARIO(missing_header))
+static cl_program load_binary(const char *path, cl_int *error) {
+  static unsigned char binary[1 << 22];
+  const unsigned char *list = binary;
+  FILE *f = fopen(path, "rb");
+  if (!f) return *error = 0, NULL;
+  size_t size = fread(binary, 1, sizeof binary, f);
+  fclose(f);
+  cl_program program = clCreateProgramWithBinary(cl.context, 1, &cl.device, &size, &list, NULL, error);
+  if (!program) return NULL;
+  TRY(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+  puts("loaded");
+  return program;
+}
+
+static cl_program build_and_save(const char *path) {
+  cl_program program = program_from(KERNEL("42"), "");
+  size_t size;
+  TRY(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+  unsigned char *binary = malloc(size);
+  TRY(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+  write_file(path, binary, size);
+  puts("built");
+  return program;
+}
+
+// Drops its cache file if the driver refuses it.
+static void forgiving_cache(void) {
+  cl_int error;
+  cl_program program = load_binary(arguments[0], &error);
+  if (error) puts("refused"), EXPECT(!unlink(arguments[0]));
+  if (!program) {
+    build_and_save(arguments[0]);
+    EXPECT(program = load_binary(arguments[0], &error));
+  }
+  print_answer(program);
+}
+
+// Names its cache file for the driver's version, and cannot bear a refusal.
+static void versioned_cache(void) {
+  char path[4096];
+  size_t used = sprintf(path, "%s-", arguments[0]), size;
+  TRY(clGetDeviceInfo(cl.device, CL_DRIVER_VERSION, 0, NULL, &size));
+  TRY(clGetDeviceInfo(cl.device, CL_DRIVER_VERSION, size, path + used, NULL));
+  cl_int error;
+  cl_program program = load_binary(path, &error);
+  TRY(error);
+  print_answer(program ? program : build_and_save(path));
+}
+
+// Has no source, and spoils its file in every way if the binary is refused.
+static void only_a_binary(void) {
+  int fd = open(arguments[0], O_RDWR);
+  char *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), first = *shared;
+  cl_int error;
+  cl_program program = load_binary(arguments[0], &error);
+  if (error) {
+    puts("refused");
+    dprintf(fd, "spoilt");
+    fopen(arguments[0], "w");
+    unlink(arguments[0]);
+    *shared = ~first;
+    exit(1);
+  }
+  EXPECT(wait(NULL) < 0 && *shared == first);
+  print_answer(program);
+}
+
+SCENARIOS(SCENARIO(forgiving_cache), SCENARIO(versioned_cache), SCENARIO(only_a_binary), SCENARIO(short_lived_header),
+          SCENARIO(embedded_header), SCENARIO(missing_header))
