@@ -91,6 +91,19 @@ func (t *Objects) All(yield func(*Info) bool) {
 	}
 }
 
+// QueueOf returns the queue that a call acts on.
+func (t *Objects) QueueOf(c *Call) Object {
+	if c.Func.Command != api.Batch {
+		return c.At(c.Func.Queue).Object()
+	}
+	// A command buffer runs on the queues that it was made for, unless the call names others.
+	id := c.Arg("queues").Object()
+	if buffer := t.Get(c.Arg("command_buffer").Object()); id == 0 && buffer != nil && buffer.Made != nil {
+		return buffer.Made.Arg("queues").Object()
+	}
+	return id
+}
+
 // Add applies a record of any kind.
 func (t *Objects) Add(r Record) {
 	switch r := r.(type) {

@@ -167,14 +167,7 @@ func (w *walker) event(id trace.Object) *event {
 }
 
 func (w *walker) queueOf(c *trace.Call) *Queue {
-	id := c.At(c.Func.Queue).Object()
-	if c.Func.Command == api.Batch {
-		// A command buffer runs on the queues that it was made for, unless the call names others.
-		id = c.Arg("queues").Object()
-		if buffer := w.Objects.Get(c.Arg("command_buffer").Object()); id == 0 && buffer != nil && buffer.Made != nil {
-			id = buffer.Made.Arg("queues").Object()
-		}
-	}
+	id := w.Objects.QueueOf(c)
 	if w.lastQueue != nil && w.lastQueue.ID == id {
 		return w.lastQueue
 	}
