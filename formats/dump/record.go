@@ -7,6 +7,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/timeline"
 	"github.com/ianlancetaylor/demangle"
 )
 
@@ -166,7 +167,7 @@ func Frame(frame trace.Frame) string {
 	if frame.File != "" {
 		place = frame.File + ":" + strconv.FormatUint(uint64(frame.Line), 10)
 	}
-	return strings.TrimSpace(demangle.Filter(frame.Function, demangle.NoParams) + " " + place)
+	return strings.TrimSpace(timeline.Demangle(frame.Function, demangle.NoParams) + " " + place)
 }
 
 func (f *Formatter) appendNote(dst []byte, note *trace.Note) []byte {
