@@ -29,7 +29,9 @@ static word event_state(word event) {
 }
 
 word event_time(Call *c, word event, word name, word size, word value, word size_ret) {
-  if (event_state(event) & HIDE_TIMES) return CL_PROFILING_INFO_NOT_AVAILABLE;
+  // A driver that answers with small constants does so on any queue.
+  if (event_state(event) & HIDE_TIMES && ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) - 1 >= 16)
+    return CL_PROFILING_INFO_NOT_AVAILABLE;
   return ((word(*)(word, word, word, word, word))c->fn)(event, name, size, value, size_ret);
 }
 

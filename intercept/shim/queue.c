@@ -80,7 +80,12 @@ word queue_info(Call *c, word queue, word name, word size, word value, word size
   if (name == CL_QUEUE_PROPERTIES_ARRAY && q && q->asked_count >= 0 &&
       !(int32_t)driver(queue, name, 0, 0, (word)&kept) && kept) {
     word needed = q->asked_count * sizeof(word);
-    if (value && size < needed) return CL_INVALID_VALUE;
+    if (value && size < needed) {
+      // Some drivers tell the size even as they refuse.
+      word told = 0, status = driver(queue, name, 1, value, (word)&told);
+      if (told && size_ret) *(word *)size_ret = needed;
+      return status;
+    }
     if (value) memcpy((void *)value, q->asked, needed);
     if (size_ret) *(word *)size_ret = needed;
     return CL_SUCCESS;
