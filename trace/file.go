@@ -21,8 +21,8 @@ type File struct {
 	Path   string
 	Size   int64
 	Header Header
-	// Progress, if set, is told how many of the file's bytes a Reader has just got through.
-	Progress func(bytes int64)
+	// Progress, if set, is told the offset that a Reader has reached, and Size when it ends.
+	Progress func(offset int64)
 
 	source   io.ReaderAt
 	funcs    []*api.Func // by position in the header

@@ -115,7 +115,7 @@ func (r *Reader) nextBlock() {
 		return
 	}
 	if r.file.Progress != nil {
-		r.file.Progress(b.end() - r.offset)
+		r.file.Progress(r.offset)
 	}
 	r.current, r.offset = r.offset, b.end()
 	if b.kind == trailerBlock {
@@ -142,6 +142,9 @@ func (r *Reader) nextBlock() {
 func (r *Reader) end(err error) {
 	if err == io.EOF {
 		err = ErrCut
+	}
+	if r.file.Progress != nil {
+		r.file.Progress(r.file.Size)
 	}
 	r.ended, r.err, r.codec.body = true, err, column{}
 	r.left = slices.Sorted(maps.Keys(r.open))

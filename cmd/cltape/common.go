@@ -5,9 +5,14 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/cltape/cltape/formats/text/progress"
 	"github.com/cltape/cltape/trace"
 	"github.com/spf13/cobra"
 )
+
+// progressLine shows how far the traces have been read. It is gone once they are read to their end; what
+// prints before that goes through its Before.
+var progressLine = progress.New(os.Stderr)
 
 func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -35,6 +40,8 @@ func withTraces(run func(cmd *cobra.Command, files []*trace.File) error) func(*c
 			defer file.Close()
 			files = append(files, file)
 		}
+		progressLine.Follow(files)
+		defer progressLine.Erase()
 		return run(cmd, files)
 	}
 }
@@ -42,7 +49,7 @@ func withTraces(run func(cmd *cobra.Command, files []*trace.File) error) func(*c
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
 func printJSON(v any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	encoder := json.NewEncoder(progressLine.Before(os.Stdout))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(v)
 }

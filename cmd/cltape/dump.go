@@ -32,7 +32,7 @@ The columns are the call's number, its start in seconds, its duration and its th
 	flags.Uint64Var(&options.Bytes, "bytes", 0, "print the first `N` bytes of each transfer")
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
 		options.JSON = *asJSON
-		ended, err := dump.Write(os.Stdout, files[0], options)
+		ended, err := dump.Write(progressLine.Before(os.Stdout), files[0], options)
 		if ended != nil {
 			warn(fmt.Errorf("%s is incomplete, so this is only a part of the run: %w", files[0].Path, ended))
 		}

@@ -8,16 +8,17 @@ import (
 	"github.com/cltape/cltape/trace"
 )
 
+func example(t *testing.T, name string) string {
+	return cltest.Compile(t, filepath.Join(cltest.Root(), "examples", name+".c"))
+}
+
 func TestExamples(t *testing.T) {
-	for _, example := range []struct {
-		name     string
-		launches int64
-	}{{"matmul", 10}, {"pipeline", 16}, {"histogram", 2}} {
-		t.Run(example.name, func(t *testing.T) {
+	for name, launches := range map[string]int64{"matmul": 10, "pipeline": 16, "histogram": 2} {
+		t.Run(name, func(t *testing.T) {
 			env := cltest.PoCL(t)
-			path, result := env.Record(t, "--", cltest.Compile(t, filepath.Join(cltest.Root(), "examples", example.name+".c")))
+			path, result := env.Record(t, "--", example(t, name))
 			result.Want(t, 0, "right")
-			if s := cltest.Open(t, path).Verify(); !s.Complete || s.Launches != example.launches || s.Replayable != trace.Faithful {
+			if s := cltest.Open(t, path).Verify(); !s.Complete || s.Launches != launches || s.Replayable != trace.Faithful {
 				t.Errorf("the trace has %+v", s)
 			}
 		})
