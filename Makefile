@@ -5,9 +5,10 @@ TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ npm chromium \
 	pocl-opencl-icd mesa-opencl-icd oclgrind
 
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
+ARCHS ?= amd64 arm64
 CFLAGS ?= -O2 -g
 
-.PHONY: cltape examples demo test lint kills runtimes clean
+.PHONY: cltape examples demo test lint kills runtimes dist generate clean
 
 cltape:
 	@.ci/install $(BUILD_PACKAGES)
@@ -38,6 +39,12 @@ kills:
 
 runtimes:
 	@.ci/runtimes
+
+dist:
+	@.ci/dist $(ARCHS)
+
+generate:
+	go generate ./...
 
 clean:
 	rm -rf build

@@ -34,7 +34,7 @@ var compilerFlags = []string{"-O2", "-fPIC", "-fvisibility=hidden", "-pthread"}
 // shimKey identifies the shim's source, and with it the protocol.
 var shimKey = sync.OnceValue(func() string {
 	hash := xxh3.New()
-	hash.WriteString(runtime.GOARCH + strings.Join(compilerFlags, " "))
+	hash.WriteString(strings.Join(compilerFlags, " "))
 	entries, _ := shimSource.ReadDir("shim")
 	for _, entry := range entries {
 		text, _ := shimSource.ReadFile("shim/" + entry.Name())
@@ -50,7 +50,7 @@ func Library() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(self, "../../lib/cltape", shimKey())
+	dir := installedDir(filepath.Join(self, "../.."))
 	installed, err := os.ReadFile(filepath.Join(dir, libraryName))
 	if err == nil && preloadable(dir) {
 		return filepath.Join(dir, libraryName), nil
@@ -92,6 +92,17 @@ func Library() (string, error) {
 	return library, cmp.Or(os.Symlink(self, made), os.Rename(made, link))
 }
 
+func installedDir(prefix string) string { return filepath.Join(prefix, "lib/cltape", shimKey()) }
+
+// Install compiles the shim to where Library finds it, for a cltape at bin/cltape under the same prefix.
+func Install(prefix string) error {
+	dir := installedDir(prefix)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return cmp.Or(Compile(filepath.Join(dir, libraryName)), os.Symlink("../../../bin/cltape", filepath.Join(dir, recorderLink)))
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -108,7 +119,7 @@ func cacheDir() (string, error) {
 	}
 	var problems []error
 	for _, root := range candidates {
-		dir := filepath.Join(root, shimKey())
+		dir := filepath.Join(root, shimKey()+"-"+runtime.GOARCH)
 		err := prepareCache(root, dir)
 		if err == nil {
 			return filepath.Abs(dir)
