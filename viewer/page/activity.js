@@ -1,0 +1,47 @@
+// A strip that shows what filled each part of the run.
+
+import { box, canvas } from "./canvas.js";
+import { clamp } from "./format.js";
+
+/** @import { Trace } from "./api.js" */
+
+/** From the bottom up. */
+export const parts = /** @type {const} */ (["kernel", "transfer", "build"]);
+
+/**
+ * @param {Trace[]} traces shown one above the other
+ * @param {{from: number, to: number}} extent the times at the edges
+ * @param {() => {from: number, to: number}} [framed] the stretch to draw a frame around
+ */
+export function activityChart(traces, { from, to }, framed) {
+  const chart = canvas("Kernels, transfers and builds over the whole run", (pen, width, height) => {
+    const perPixel = (to - from) / width;
+    const row = height / traces.length;
+    traces.forEach(({ activity, start, slice_width }, i) => {
+      const slices = activity.kernel.length;
+      /** @param {number} x */
+      const sliceAt = (x) => (from + x * perPixel - start) / slice_width;
+      for (let x = 0; x < width; x++) {
+        const first = Math.max(0, Math.floor(sliceAt(x)));
+        const last = clamp(Math.ceil(sliceAt(x + 1)), 0, slices);
+        let bottom = (i + 1) * row;
+        for (const part of first < last ? parts : []) {
+          const busy = activity[part].slice(first, last).reduce((a, b) => a + b) / (last - first);
+          const size = busy > 0 ? Math.max(1, (busy * (row - 2)) / slice_width) : 0;
+          box(pen, part, x, (bottom -= size), 1, size);
+        }
+      }
+    });
+    if (!framed) return;
+    const [left, right] = [framed().from, framed().to].map((time) => clamp((time - from) / perPixel, 0, width));
+    if (right - left >= width) return;
+    pen.globalAlpha = 0.55;
+    box(pen, "surface", 0, 0, left, height);
+    box(pen, "surface", right, 0, width - right, height);
+    pen.globalAlpha = 1;
+    for (const x of [left - 1, right]) box(pen, "text", x, 0, 1.5, height);
+  });
+  /** @param {MouseEvent} event */
+  const timeAt = (event) => from + (event.offsetX / chart.element.clientWidth) * (to - from);
+  return { ...chart, timeAt };
+}
