@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cltape/cltape/intercept"
 	"github.com/cltape/cltape/intercept/cltest"
 )
 
@@ -49,4 +50,24 @@ func TestUnusableCompiler(t *testing.T) {
 	env, _ := firstRun(t, t.TempDir())
 	recordIn(t, t.TempDir(), env.With("CC=absent-cc"), "true").Want(t, 125, "there is no C compiler (absent-cc)", "install gcc")
 	env.With("CC=false").Cltape(t, "shim").Want(t, 2, "false cannot compile the shim")
+}
+
+func TestPrebuiltShimNeedsNoCompiler(t *testing.T) {
+	program, prefix := faultsProgram(t), filepath.Join(t.TempDir(), "built")
+	if err := intercept.Install(prefix); err != nil {
+		t.Fatal(err)
+	}
+	cltest.Env{}.Run(t, "install", "-D", cltest.Binary(t), prefix+"/bin/cltape").Want(t, 0)
+	for _, place := range []string{"moved", "moved where LD_PRELOAD cannot reach"} {
+		moved := filepath.Join(t.TempDir(), place)
+		if err := os.Rename(prefix, moved); err != nil {
+			t.Fatal(err)
+		}
+		prefix = moved
+		env, _ := firstRun(t, t.TempDir())
+		dir := t.TempDir()
+		env.With("CC=absent-cc").Run(t, "sh", "-c", `cd "$0" && "$1" record "$2" brief && LD_PRELOAD=$("$1" shim) "$2" brief`,
+			dir, prefix+"/bin/cltape", program).Want(t, 0)
+		wantFiles(t, dir, "faults-2.cltape", "faults.cltape")
+	}
 }

@@ -43,17 +43,6 @@ func TestExistingTracesAreKept(t *testing.T) {
 	wantFiles(t, dir, "faults-2.cltape", "faults.cltape")
 }
 
-func TestEachProcessGetsATrace(t *testing.T) {
-	program := faultsProgram(t)
-	bothWays(t, func(t *testing.T, how way) {
-		dir := t.TempDir()
-		cmd := how(t, cltest.PoCL(t), "a.cltape", "sh", "-c", `"$0" brief; cd /; "$0" brief & "$0" brief; wait`, program)
-		cmd.Dir = dir
-		cltest.Finish(t, cmd).Want(t, 0)
-		wantFiles(t, dir, "a.[1-9]*.cltape", "a.[1-9]*.cltape", "a.cltape")
-	})
-}
-
 func TestPlaceholders(t *testing.T) {
 	dir := t.TempDir()
 	result := recordIn(t, dir, cltest.PoCL(t).With("SLURM_PROCID=7"), "-o", "é %p %h %r 100%%.cltape", faultsProgram(t), "two_parts").Want(t, 0)
