@@ -58,7 +58,7 @@ func (t *Programs) Add(r Record) {
 		}
 	case *Include:
 		in := t.inputsOf(r.Call)
-		in.includes = append(in.includes, Include{r.Call, r.Dir, r.Path, slices.Clone(r.Blob)})
+		in.includes = append(in.includes, r.Clone())
 	case *Call:
 		t.AddCall(r)
 	}

@@ -255,6 +255,9 @@ type Include struct {
 	Blob Blob
 }
 
+// Clone returns a copy that outlives the next read.
+func (f *Include) Clone() Include { return Include{f.Call, f.Dir, f.Path, slices.Clone(f.Blob)} }
+
 // WorkingDir is the folder that a process was in at a build.
 type WorkingDir struct {
 	Path  string

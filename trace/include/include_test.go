@@ -212,6 +212,7 @@ func TestUnpackStaysInItsFolder(t *testing.T) {
 
 func FuzzUnpack(f *testing.F) {
 	f.Add(stringify+"#define F(a, ...) STR(a##__VA_ARGS__)\n#include F(/x,.h)\n#include G", "#include_next \\\n<x.h>", `-DG="/x.h" -D G=<y.h> -I"/" -include x.h`)
+	f.Add("#define ONE < ## x.h ## >\n#define ONE <##x##>\n#include ONE", "", "")
 	f.Fuzz(func(t *testing.T, source, file, options string) {
 		held, bundle := bundled(t, "/", []include.File{{Path: "/x.h", Content: []byte(file)}, {Path: "/y.h"}})
 		parent := t.TempDir()
@@ -223,4 +224,23 @@ func FuzzUnpack(f *testing.F) {
 			t.Errorf("it wrote beside its folder: %v", entries)
 		}
 	})
+}
+
+// BenchmarkFind measures sources that are large, and ones made to be costly.
+func BenchmarkFind(b *testing.B) {
+	for name, source := range map[string]string{
+		"code":          strings.Repeat("x = f(y, \"z\"); // a comment\n", 1<<18),
+		"definitions":   strings.Repeat("#define A 1\n", 1<<20),
+		"directives":    strings.Repeat("#include <a>\n", 1<<20),
+		"one long name": "#include " + strings.Repeat("A ", 1<<22),
+		"nested calls":  "#define F(x) x x\n#include " + strings.Repeat("F(", 1<<10) + strings.Repeat(")", 1<<10),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(source)))
+			b.ReportAllocs()
+			for b.Loop() {
+				include.Find(include.Build{Source: []byte(source)}, trace.WorkingDir{Path: "/nowhere"})
+			}
+		})
+	}
 }

@@ -57,7 +57,7 @@ type expander struct {
 }
 
 const (
-	maxDefinitions = 1024 // of one macro
+	maxDefinitions = 1024 // of one macro; later ones are overlooked
 	maxNesting     = 64   // of macros in the arguments of macros
 )
 
@@ -84,13 +84,16 @@ func (e *expander) names(operand string, from place) (names []name) {
 	if n, ok := literalName(operand); ok {
 		return []name{n}
 	}
+	if !e.spend(len(operand)) {
+		return nil
+	}
 	tokens := tokenize(operand, from)
 	for e.choices = e.choices[:0]; e.spend(len(operand) + 1); {
 		e.met = e.met[:0]
 		result := e.expand(tokens, 0)
 		if n, ok := literalName(spell(result)); ok {
 			n.place = result[0].place
-			if !n.quoted {
+			if !n.quoted && len(result) > 1 {
 				n.place = result[1].place
 			}
 			names = append(names, n)

@@ -115,11 +115,20 @@ func (s *search) addOption(o option) {
 			s.define(name, definition{d, place{&s.options.text, at}})
 		}
 	case "-include", "-imacros":
-		s.references = append(s.references, &reference{in: s.options, operand: `"` + o.value + `"`,
+		s.refer(&reference{in: s.options, operand: `"` + o.value + `"`,
 			start: o.start, end: o.end, form: o.flag + " %s", certain: true})
 	default:
 		s.folders = append(s.folders, join(s.dir, o.value))
 		s.options.edits = append(s.options.edits, edit{start: o.start, end: o.end})
+	}
+}
+
+// referenceCost is the work that a reference counts for, which bounds their memory.
+const referenceCost = 32
+
+func (s *search) refer(r *reference) {
+	if s.spend(referenceCost) {
+		s.references = append(s.references, r)
 	}
 }
 
@@ -142,7 +151,7 @@ func (s *search) scan(u *unit) {
 				guards = 1
 			}
 		case "include", "include_next", "import":
-			s.references = append(s.references, &reference{in: u, operand: d.operand, start: d.nameAt, end: d.operandAt + len(d.operand),
+			s.refer(&reference{in: u, operand: d.operand, start: d.nameAt, end: d.operandAt + len(d.operand),
 				form: strings.TrimSuffix(d.name, "_next") + ` "%s"`, next: d.name == "include_next", certain: u.certain && depth == guards})
 		case "pragma":
 			u.once = u.once || d.operand == "once"
@@ -153,8 +162,8 @@ func (s *search) scan(u *unit) {
 			guards = min(guards, max(depth, 0))
 		}
 		if previous = d; strings.Contains(d.operand, "__has_include") {
-			for _, match := range hasInclude.FindAllStringSubmatchIndex(d.operand, -1) {
-				s.references = append(s.references, &reference{in: u, operand: d.operand[match[2]:match[3]],
+			for _, match := range hasInclude.FindAllStringSubmatchIndex(d.operand, maxWork/referenceCost) {
+				s.refer(&reference{in: u, operand: d.operand[match[2]:match[3]],
 					start: d.operandAt + match[2], end: d.operandAt + match[3], form: `"%s"`})
 			}
 		}

@@ -18,7 +18,7 @@ import (
 // Unpack returns a build that reads the trace's copies of its files, and none of this machine's.
 //
 // Call it for each clBuildProgram or clCompileProgram of a program that has source, with that source and
-// the recorded options, and with clones of the call's Include records, even if there are none. Append any
+// the recorded options, and with the call's Include records (see their Clone), even if there are none. Append any
 // options of your own afterwards. The copies go in a new private folder inside parent, which the caller
 // removes once the driver has finished building.
 //
@@ -39,7 +39,7 @@ func Unpack(parent string, f *trace.File, bundle []trace.Include, b Build) (Buil
 		}
 		return f.LoadBlob(blob)
 	})
-	if len(s.references) == 0 {
+	if s.references == nil && s.problems == nil {
 		return b, nil
 	}
 	var err error
