@@ -112,10 +112,15 @@ func (u *unit) indexLines(data *dwarf.Data, root *dwarf.Entry) []*dwarf.LineFile
 	if r == nil {
 		return nil
 	}
-	// The reader leaves some of DWARF 5's names relative.
+	// Of DWARF 5's names, the reader leaves some relative, and puts the folder before one that is absolute.
 	dir, _ := root.Val(dwarf.AttrCompDir).(string)
+	name, _ := root.Val(dwarf.AttrName).(string)
 	for _, file := range r.Files() {
-		if file != nil && !path.IsAbs(file.Name) && path.IsAbs(dir) {
+		switch {
+		case file == nil || !path.IsAbs(dir):
+		case path.IsAbs(name) && file.Name == path.Join(dir, name):
+			file.Name = name
+		case !path.IsAbs(file.Name):
 			file.Name = path.Join(dir, file.Name)
 		}
 	}
