@@ -79,6 +79,8 @@ type summarizer struct {
 	returned      int64
 	portable      bool // recorded with --portable
 	notes         map[string]bool
+	timesAll      bool  // a program's own run, under --timing all
+	imposedEvents int64 // timed launches for which the program asked for no event
 }
 
 func newSummarizer(header Header) *summarizer {
@@ -86,6 +88,7 @@ func newSummarizer(header Header) *summarizer {
 	z.Summary = Summary{Reasons: []string{}, Remarks: []string{}, Created: map[string]int64{},
 		Devices: []DeviceSummary{}, Queues: []QueueSummary{}, Kernels: []KernelSummary{}}
 	z.portable = header.Portable
+	z.timesAll = header.Timing == "all" && header.Origin == ""
 	if header.NoData {
 		z.note(Unreplayable, "it was recorded with --no-data, so it holds no memory contents")
 	}
@@ -169,6 +172,9 @@ func (z *summarizer) addEffects(c *Call) {
 		}
 		if z.lastKernel.Launches++; c.Timed {
 			z.pending.Put(c.Index, z.lastKernel)
+			if c.At(c.Func.Event).Pointer == Null {
+				z.imposedEvents++
+			}
 		}
 	}
 	if !c.Func.Creates || c.Func.Event >= 0 || c.Func.Result.Object == api.Event {
@@ -202,6 +208,9 @@ func (z *summarizer) finish() *Summary {
 		z.Devices = append(z.Devices, DeviceSummary{id, d.Name(), DeviceType(d.Number(api.CL_DEVICE_TYPE)),
 			d.Text(api.CL_DEVICE_VENDOR), d.Text(api.CL_DEVICE_VERSION), d.Text(api.CL_DRIVER_VERSION),
 			z.objects.Get(Object(d.Number(api.CL_DEVICE_PLATFORM))).Name()})
+	}
+	if z.timesAll {
+		z.judgeOverhead()
 	}
 	for _, k := range z.kernels {
 		z.Kernels = append(z.Kernels, *k)
