@@ -38,8 +38,29 @@ type Times struct {
 type distribution struct {
 	counts                  counts
 	weight, total, min, max int64
-	variance                float64 // of total, from sampling
-	rounded, sampled        bool
+	rounded                 bool
+	sample                  sample
+}
+
+// sample is what the error of a total follows from. The recorder times one command from each block of a
+// few, so the variance within blocks counts, which the differences between neighbours estimate.
+type sample struct {
+	weight, total, last int64 // of the values that stand for several
+	variance            float64
+	passedOver          int64 // commands that were left to those to stand for
+	taken               int64
+}
+
+func (s *sample) add(value, weight int64) {
+	step := float64(value - s.last)
+	s.variance += float64(weight) * float64(weight-1) * step * step / 2
+	s.weight, s.total, s.last, s.taken = s.weight+weight, s.total+value*weight, value, s.taken+1
+}
+
+// margin adds what it costs that the weights miss the count, as they do when a row has only part of each block.
+func (s *sample) margin() int64 {
+	const z95 = 1.96
+	return int64(z95*math.Sqrt(s.variance) + math.Abs(float64(s.weight-s.taken-s.passedOver))*ratio(s.total, s.weight))
 }
 
 // add counts a value as many times as its weight. The budget is shared by all distributions.
@@ -50,9 +71,7 @@ func (d *distribution) add(value, weight int64, budget *int) {
 	d.weight, d.total = d.weight+weight, d.total+value*weight
 	d.min, d.max = min(d.min, value), max(d.max, value)
 	if weight > 1 {
-		// The Horvitz-Thompson estimate, for a value that was drawn with probability 1/weight.
-		d.sampled = true
-		d.variance += float64(weight) * float64(weight-1) * float64(value) * float64(value)
+		d.sample.add(value, weight)
 	}
 	if d.rounded {
 		d.counts.add(round(value), weight)
@@ -89,9 +108,8 @@ func (d *distribution) times() Times {
 		}
 		return d.max
 	}
-	const z95 = 1.96
 	return Times{Total: d.total, Min: d.min, Median: percentile(50), P99: percentile(99), Max: d.max, Mean: d.total / d.weight,
-		Rounded: d.rounded, Estimated: d.sampled, Error: int64(z95 * math.Sqrt(d.variance))}
+		Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin()}
 }
 
 // ratio returns a/b, or 0 where there is none.

@@ -118,6 +118,8 @@ func (g *group) add(m *timeline.Command, budget *int) {
 		g.distribution.add(m.Duration(), m.Weight, budget)
 		g.wait += (m.Start - m.Queued) * m.Weight
 		g.timedBytes += float64(m.Bytes) * float64(m.Weight)
+	} else if m.Outcome == timeline.PassedOver {
+		g.sample.passedOver++
 	}
 }
 

@@ -40,7 +40,7 @@ func Caveats(timelines []*Timeline) (caveats []string) {
 	add(count[Nonsense] > 0, "%d of %d commands have no time, because the driver's stamps for them are not measurements "+
 		"(rusticl's are constants); cltape replay --device gives times from another device", count[Nonsense], all)
 	add(count[Failed] > 0, "%d of %d commands have no time, because they failed or the driver refused to give it", count[Failed], all)
-	add(count[Unfinished] > 0, "%d of %d commands have no time, because the recording ended before the program waited for them", count[Unfinished], all)
+	add(count[Unfinished] > 0, "%d of %d commands have no time, because the recording ended before they were seen to end", count[Unfinished], all)
 	add(unexplained > 0, "%d of %d commands have no time, because their queue refused profiling or their function has no event", unexplained, all)
 	if len(timelines) > 0 && all == 0 {
 		f := &timelines[0].Filter

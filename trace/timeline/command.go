@@ -42,11 +42,12 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Untimed    Outcome = iota // it was not chosen for timing
+	Untimed    Outcome = iota // timing was off, or impossible
 	Measured                  // the device timed it
 	Unfinished                // the recording ended first
 	Failed                    // it failed, or the driver refused to give times
 	Nonsense                  // the driver's stamps are no measurement, like rusticl's constants
+	PassedOver                // sampling chose another to stand for it
 	Outcomes
 )
 

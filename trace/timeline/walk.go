@@ -154,9 +154,19 @@ func (w *walker) enqueue(c *trace.Call, selected bool) {
 	}
 	if c.Timed {
 		w.pending.Put(c.Index, m)
-	} else {
-		w.visit(m)
+		return
 	}
+	if w.sampling(c.Start) {
+		m.Outcome = PassedOver
+	}
+	w.visit(m)
+}
+
+// sampling reports whether the recorder was sampling at a time.
+func (t *Timeline) sampling(at int64) bool {
+	h := &t.File.Header
+	since := at - t.Shift - int64(h.TimingFrom)
+	return h.Timing == "sampled" && since >= 0 && (h.TimingFor == 0 || since <= int64(h.TimingFor))
 }
 
 func (w *walker) event(id trace.Object) *event {
