@@ -1,7 +1,7 @@
 # `make demo` and `make test` install the Debian or Ubuntu packages that they lack.
 BUILD_PACKAGES = gcc libc6-dev
 EXAMPLE_PACKAGES = $(BUILD_PACKAGES) ocl-icd-opencl-dev
-TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ npm chromium \
+TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ openmpi-bin npm chromium \
 	pocl-opencl-icd mesa-opencl-icd oclgrind
 
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))

@@ -144,11 +144,13 @@ func kernelName(k *stats.Kernel) (string, *stats.Split) { return k.Name, &k.Spli
 func (p *reportPrinter) kernels() {
 	type k = stats.Kernel
 	partial := slices.ContainsFunc(p.Kernels, func(r k) bool { return r.Timed < r.Launches })
+	// One estimated total makes every share an estimate.
+	sampled := slices.ContainsFunc(p.Kernels, func(r k) bool { return r.Estimated })
 	section(p, "Kernels", p.Kernels, p.top, slices.Concat(
 		[]column[k]{
 			{"Launches", 'r', func(r *k) string { return Count(r.Launches) }},
 			{"Timed", 'r', func(r *k) string { return when(partial, Count(r.Timed)) }},
-			{"Share", 'r', func(r *k) string { return when(r.Timed > 0, p.estimate(r.Estimated, percent(r.Share))) }},
+			{"Share", 'r', func(r *k) string { return when(r.Timed > 0, p.estimate(sampled, percent(r.Share))) }},
 		},
 		timeColumns(p, func(r *k) (*stats.Times, int64) { return &r.Times, r.Timed }),
 		[]column[k]{{"Local", 'l', func(r *k) string { return when(r.Global != "", r.Local) }}},

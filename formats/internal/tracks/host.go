@@ -124,9 +124,26 @@ func (p *process) remember(c *trace.Call, span Span) {
 	p.enqueues.Put(c.Index, e)
 }
 
+// memory leaves out changes that lie outside the filter's range of time, as they would stretch the view.
 func (p *process) memory(time int64, bytes uint64) {
+	if time < int64(p.Filter.From) {
+		p.earlierMemory = bytes
+	} else if p.Filter.To == 0 || time < int64(p.Filter.To) {
+		p.showEarlierMemory()
+		p.showMemory(time, bytes)
+	}
+}
+
+func (p *process) showEarlierMemory() {
+	if p.earlierMemory != 0 {
+		p.showMemory(int64(p.Filter.From), p.earlierMemory)
+		p.earlierMemory = 0
+	}
+}
+
+func (p *process) showMemory(time int64, bytes uint64) {
 	if p.memoryTrack == nil {
 		p.memoryTrack = p.newTrack(Track{Group: p.host, Name: "device memory", Counter: true})
 	}
-	p.put(p.format.Counter(p.out, p.memoryTrack, max(time, 0), int64(bytes)))
+	p.put(p.format.Counter(p.out, p.memoryTrack, time, int64(bytes)))
 }

@@ -94,6 +94,7 @@ func Write(w io.Writer, timelines []*timeline.Timeline, format Format) error {
 		p := newProcess(l, t, name, uint64(i))
 		// Damage is among the caveats.
 		_ = t.Walk(timeline.Visitor{Record: p.record, Call: p.call, Command: p.command, Memory: p.memory, Stop: func() bool { return l.err != nil }})
+		p.showEarlierMemory()
 	}
 	l.out = format.End(l.out, timeline.Caveats(timelines))
 	l.flush()
@@ -163,13 +164,14 @@ type process struct {
 	flowBase uint64
 	spell    dump.Formatter
 
-	host        *Group
-	memoryTrack *Track
-	threads     map[uint32]*thread
-	lastThread  *thread
-	entered     map[int64]int64 // the start of each call that is announced and has not returned
-	callNames   [256]*Name
-	callers     map[uint32]string
+	host          *Group
+	memoryTrack   *Track
+	earlierMemory uint64 // in use before the filter's range, and not yet shown
+	threads       map[uint32]*thread
+	lastThread    *thread
+	entered       map[int64]int64 // the start of each call that is announced and has not returned
+	callNames     [256]*Name
+	callers       map[uint32]string
 
 	kernelArgs trace.KernelArgs
 	enqueues   trace.Pending[*enqueue]
