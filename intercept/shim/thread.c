@@ -79,3 +79,10 @@ bool probe(Thread *t, word address, word size) {
   }
   return true;
 }
+
+// For cltape's own replayer, whose helper calls are no part of the trace that it makes. Returns the old setting.
+EXPORT word cltape_hide(word hidden) {
+  bool before = self.inside;
+  self.inside = hidden;
+  return before;
+}
