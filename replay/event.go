@@ -1,0 +1,159 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+type event struct {
+	object
+	ticket       // none for a user event
+	gate   *gate // what holds its command back
+	unset  bool  // a user event that nothing has set yet
+}
+
+// gate stands for the user events that a command waits for, directly or not. Nil is open.
+type gate struct {
+	event *event // one of them, or the one last found unset
+	parts [2]*gate
+}
+
+// holder returns one of the user events that is not set, or nil.
+func (g *gate) holder() *event {
+	if g == nil {
+		return nil
+	}
+	if g.event == nil || !g.event.unset {
+		if g.event = g.parts[1].holder(); g.event == nil {
+			g.event, g.parts[1] = g.parts[0].holder(), nil
+		}
+		if g.event == nil {
+			g.parts[0] = nil
+		}
+	}
+	return g.event
+}
+
+// and returns the gate that is open once both are.
+func (g *gate) and(other *gate) *gate {
+	switch {
+	case g == other || other.holder() == nil:
+		return g
+	case g.holder() == nil:
+		return other
+	}
+	return &gate{parts: [2]*gate{g, other}}
+}
+
+// check returns an error if waiting at the gate would never end.
+func (g *gate) check() error {
+	if holder := g.holder(); holder != nil {
+		return fmt.Errorf("it would wait forever for user event %d, which nothing sets before then", holder.id)
+	}
+	return nil
+}
+
+func init() {
+	handle((*engine).createUserEvent, api.ClCreateUserEvent)
+	handle((*engine).setUserEvent, api.ClSetUserEventStatus)
+	handle((*engine).waitForEvents, api.ClWaitForEvents)
+}
+
+func (e *engine) createUserEvent(c *call) error {
+	if err := e.invoke(c); err != nil {
+		return err
+	}
+	user := &event{object: c.made(c.objects[0]), unset: true}
+	user.gate = &gate{event: user}
+	e.objects.add(trace.Object(c.Result), user)
+	e.unset++
+	return nil
+}
+
+func (e *engine) setUserEvent(c *call) error {
+	if err := e.invoke(c); err != nil {
+		return err
+	}
+	if user := c.objects[0].(*event); user.unset {
+		user.unset = false
+		e.unset--
+	}
+	e.aborted = e.aborted || int32(c.word("execution_status")) < 0
+	return e.checkpoint()
+}
+
+// wait waits for an event's command.
+func (e *engine) wait(v *event) error {
+	if err := v.gate.check(); err != nil || v.ended() {
+		return err
+	}
+	e.flushOthers(nil)
+	err := e.waited(v.platform.Do(api.ClWaitForEvents, 1, cl.List(v.handle)))
+	if v.queue.inOrder || v.command == v.queue.ended+1 {
+		err = cmp.Or(err, e.advance(v.queue, v.command))
+	}
+	return err
+}
+
+// learn waits for an event whose end the program has learnt of.
+func (e *engine) learn(v *event) error {
+	if q := v.queue; q != nil && (q.inOrder || v.command == q.seen+1) {
+		q.seen = max(q.seen, v.command)
+	}
+	return e.wait(v)
+}
+
+func (e *engine) waitForEvents(c *call) error {
+	events := append([]*event(nil), c.waits...)
+	for _, v := range events {
+		v.holds++
+	}
+	return e.atExit(c, func() (err error) {
+		// The last is likely to end last, which spares the other waits.
+		for i := len(events) - 1; i >= 0 && err == nil; i-- {
+			err = cmp.Or(e.learn(events[i]), e.letGo(events[i]))
+		}
+		return err
+	})
+}
+
+// onQuery skips a query, but waits if its answer told the program that a command had ended.
+func (e *engine) onQuery(c *call) error {
+	ended := false
+	switch c.Func.ID {
+	case api.EventCallback:
+		ended = c.Arg("execution_status").Word == api.CL_COMPLETE
+	case api.ClGetEventInfo:
+		answer := c.Arg("param_value").Data
+		ended = c.Arg("param_name").Word == api.CL_EVENT_COMMAND_EXECUTION_STATUS && len(answer) == 4 && trace.Number(answer) == api.CL_COMPLETE
+	case api.ClGetEventProfilingInfo:
+		ended = c.Arg("param_name").Word >= api.CL_PROFILING_COMMAND_END
+	}
+	if !ended || !c.Succeeded() {
+		return nil
+	}
+	// A driver may answer too early, and a user event's callback may run inside the call that sets it.
+	if v, ok := e.objects.get(c.Args[0].Object()).(*event); ok && v.gate.holder() == nil {
+		return e.learn(v)
+	}
+	return nil
+}
+
+// measure adds the duration of an ended command to a kernel's times.
+func (v *event) measure(times *kernelTimes, weight int64) {
+	var t trace.Timing
+	cl.Unrecorded(func() {
+		stamps := cl.List(0, 0)
+		if v.platform.Do(api.ClGetEventProfilingInfo, v.handle, api.CL_PROFILING_COMMAND_START, 8, stamps) == nil &&
+			v.platform.Do(api.ClGetEventProfilingInfo, v.handle, api.CL_PROFILING_COMMAND_END, 8, stamps+8) == nil {
+			t.Start, t.End = cl.Load(stamps), cl.Load(stamps+8)
+		}
+	})
+	if t.Valid() {
+		times.add(t.Duration(), weight)
+	}
+}

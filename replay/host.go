@@ -1,0 +1,170 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cltape/cltape/replay/internal/spans"
+	"github.com/cltape/cltape/trace"
+	"golang.org/x/sys/unix"
+)
+
+// maxHostSpan bounds the host memory of one transfer.
+const maxHostSpan = 64 << 30
+
+// hostMemory stands in for the program's ordinary memory.
+//
+// Reads land in a mirror of the program's address space, so that a write which the program fed from a read
+// still under way is fed the same way here. Other writes come from staged copies, which nothing can change.
+type hostMemory struct {
+	mirror   map[uint64][]byte // by the start of a range in plan.hostRanges
+	mirrored uint64            // bytes used since the mirror's pages were last given back
+
+	transfers map[int64]*transfer  // whose Output is still to come
+	incoming  spans.Map[*transfer] // the latest of those reads for each address
+	fed       map[int64]*transfer  // writes from the mirror whose Input will come again
+	mappings  map[uint64][]*mapping
+	mapped    spans.Map[*mapping] // the latest mapping of a buffer at each address
+
+	staged []*staged // the most recently used last
+	spare  []byte
+	held   int // bytes in the queues' kept lists
+}
+
+// staged is a write's source, kept in case the same bytes are written again.
+type staged struct {
+	blob  trace.Blob
+	shape trace.Shape
+	data  []byte
+	users []ticket
+}
+
+func (h *hostMemory) init() {
+	h.mirror, h.transfers, h.fed, h.mappings = map[uint64][]byte{}, map[int64]*transfer{}, map[int64]*transfer{}, map[uint64][]*mapping{}
+}
+
+func (h *hostMemory) close() {
+	for _, memory := range h.mirror {
+		_ = unix.Munmap(memory)
+	}
+}
+
+// scratch returns memory that is valid until its next use.
+func (h *hostMemory) scratch(size uint64) []byte {
+	if uint64(cap(h.spare)) < size {
+		h.spare = make([]byte, size)
+	}
+	return h.spare[:size]
+}
+
+// mirrorOf returns the mirror of a range of the program's memory, or nil if no record speaks of it.
+func (e *engine) mirrorOf(address, size uint64) ([]byte, error) {
+	h, known := &e.host, e.plan.hostRanges.At(address)
+	if !known.Value || size > known.End-address {
+		return nil, nil
+	}
+	// Pages that the program freed long ago must not pile up here.
+	const giveBackAfter = 4 << 30
+	if h.mirrored += size; h.mirrored > giveBackAfter && len(h.transfers) == 0 && e.idle() {
+		for _, memory := range h.mirror {
+			_ = unix.Madvise(memory, unix.MADV_DONTNEED)
+		}
+		h.mirrored = 0
+	}
+	if h.mirror[known.Start] == nil {
+		memory, err := unix.Mmap(-1, 0, int(known.End-known.Start), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+		if err != nil {
+			return nil, fmt.Errorf("cannot get %d bytes of memory: %w", known.End-known.Start, err)
+		}
+		h.mirror[known.Start] = memory
+	}
+	return h.mirror[known.Start][address-known.Start:][:size], nil
+}
+
+// stage returns memory that holds a write's source, and how to say which command uses it.
+func (e *engine) stage(blob trace.Blob, shape trace.Shape, to region) (*staged, error) {
+	const worthKeeping, maxEntries, maxBytes = 16 << 10, 16, 256 << 20
+	h, s := &e.host, &staged{shape: shape}
+	// A driver may touch the padding after the last row.
+	size := shape.Span() + min(shape.RowPitch-shape.RowBytes, shape.Span())
+	if size < worthKeeping || e.allocations.recorded.Len() > 0 {
+		s.data = make([]byte, size)
+		return s, e.load(s.data, shape, blob, to, nil)
+	}
+	if i := slices.IndexFunc(h.staged, func(s *staged) bool { return s.shape == shape && slices.Equal(s.blob, blob) }); i >= 0 {
+		s = h.staged[i]
+		h.staged = append(slices.Delete(h.staged, i, i+1), s)
+		return s, nil
+	}
+	total := size
+	for _, other := range h.staged {
+		total += uint64(len(other.data))
+	}
+	for len(h.staged) >= maxEntries || len(h.staged) > 0 && total > maxBytes {
+		oldest := h.staged[0]
+		h.staged, total = slices.Delete(h.staged, 0, 1), total-uint64(len(oldest.data))
+		if oldest.use(ticket{}); len(oldest.users) == 0 && uint64(len(oldest.data)) == size {
+			s.data = oldest.data
+		}
+	}
+	if s.data == nil {
+		s.data = make([]byte, size)
+	}
+	s.blob, h.staged = slices.Clone(blob), append(h.staged, s)
+	return s, e.load(s.data, shape, blob, to, nil)
+}
+
+// use adds a command that reads the bytes, and forgets those that have ended.
+func (s *staged) use(t ticket) { s.users = addUser(s.users, t) }
+
+// addUser keeps the latest command of each queue that has not ended.
+func addUser(users []ticket, t ticket) []ticket {
+	users = slices.DeleteFunc(users, func(old ticket) bool { return old.ended() || old.queue == t.queue })
+	if t.ended() {
+		return users
+	}
+	return append(users, t)
+}
+
+// load unpacks a blob into memory of a shape, with pointers relocated for the region that it is bound for.
+// It leaves alone the ranges of memory that skip holds.
+func (e *engine) load(memory []byte, shape trace.Shape, blob trace.Blob, to region, skip *spans.Map[bool]) error {
+	if blob.Size() != shape.Size() {
+		return errUnread
+	}
+	data := memory[:shape.Size()]
+	direct := skip == nil && shape.Span() == shape.Size()
+	if !direct {
+		data = make([]byte, shape.Size())
+	}
+	if err := e.file.ReadBlob(blob, data); err != nil {
+		return err
+	}
+	if e.relocate(data, to.offset, to.storage); direct {
+		return nil
+	}
+	if skip == nil {
+		skip = new(spans.Map[bool])
+	}
+	for at, size := range runs(shape) {
+		for part := range skip.Parts(at, at+size) {
+			if !part.Value {
+				copy(memory[part.Start:part.End], data[part.Start-at:])
+			}
+		}
+		data = data[size:]
+	}
+	return nil
+}
+
+// pack returns the bytes of a shape without its padding. That is memory itself if there is none.
+func pack(memory []byte, shape trace.Shape) []byte {
+	if shape.Span() == shape.Size() {
+		return memory[:shape.Size()]
+	}
+	packed := make([]byte, 0, shape.Size())
+	for at, size := range runs(shape) {
+		packed = append(packed, memory[at:at+size]...)
+	}
+	return packed
+}

@@ -1,0 +1,297 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// signature is what the driver says of a kernel function.
+type signature struct {
+	name   string
+	params []param
+	times  *kernelTimes
+	limits map[uint64]uint64 // the largest work-group, by device
+}
+
+type param struct {
+	// Without argument info neither is set.
+	isValue, isPointer bool
+	readOnly           bool
+	element            *element
+}
+
+type kernel struct {
+	object
+	signature *signature
+	kernelState
+	// listed is the version of the allocations for which indirect access was last spelt out, plus 1.
+	listed int
+}
+
+// kernelState is what a launch is given.
+type kernelState struct {
+	args     []argument
+	execInfo map[uint64][]uint64 // the recorded words of each setting
+}
+
+// argument is the value of a parameter.
+type argument struct {
+	// As recorded.
+	function  api.ID // 0 until it is set
+	size      uint64
+	value     trace.Arg // for a pointer, Data holds the address
+	version   int       // of the allocations when it was set
+	object    entity    // the memory object, sampler or queue that it is
+	addresses []uint64  // of allocations, that it is or holds
+}
+
+func (s *kernelState) clone() kernelState {
+	clone := kernelState{args: slices.Clone(s.args), execInfo: map[uint64][]uint64{}}
+	for i := range clone.args {
+		a := &clone.args[i]
+		a.value.Data, a.addresses = bytes.Clone(a.value.Data), slices.Clone(a.addresses)
+	}
+	for name, words := range s.execInfo {
+		clone.execInfo[name] = words
+	}
+	return clone
+}
+
+// The positions of the parameters of the functions that set an argument.
+const argIndex, argSize, argValue, argPointer = 1, 2, 3, 2
+
+func init() {
+	handle((*engine).createKernel, api.ClCreateKernel)
+	handle((*engine).createKernels, api.ClCreateKernelsInProgram)
+	handle((*engine).cloneKernel, api.ClCloneKernel)
+	handle((*engine).onSetArg, api.ClSetKernelArg, api.ClSetKernelArgSVMPointer, api.ClSetKernelArgMemPointerINTEL)
+	handle((*engine).onExecInfo, api.ClSetKernelExecInfo)
+}
+
+func (e *engine) createKernel(c *call) error {
+	_, err := e.makeKernel(c, c.objects[0].(*program), trace.Object(c.Result), c.Arg("name").Text())
+	return err
+}
+
+// createKernels makes them one by one, since drivers list a program's kernels in different orders.
+func (e *engine) createKernels(c *call) error {
+	for _, id := range c.Arg("kernels").Words() {
+		if name, ok := e.plan.kernelNames[trace.Object(id)]; ok {
+			if _, err := e.makeKernel(c, c.objects[0].(*program), trace.Object(id), name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cloneKernel does without clCloneKernel, which older drivers lack.
+func (e *engine) cloneKernel(c *call) error {
+	if c.Status != 0 {
+		return nil
+	}
+	original := c.kernel()
+	k, err := e.makeKernel(c, original.parent.(*program), trace.Object(c.Result), original.signature.name)
+	if err != nil {
+		return err
+	}
+	return e.restoreKernel(k, original.clone())
+}
+
+func (e *engine) makeKernel(c *call, p *program, id trace.Object, name string) (*kernel, error) {
+	if p.substituted {
+		if err := e.realize(p); err != nil {
+			return nil, err
+		}
+	}
+	if c.Func.ID != api.ClCreateKernel || c.Status == 0 {
+		c.fn, c.words = api.Funcs[api.ClCreateKernel], cl.Words{p.handle, cl.Text(name)}
+	}
+	if err := e.invoke(c); err != nil {
+		return nil, err
+	}
+	k := &kernel{object: newObject(api.Kernel, c.result, p), signature: e.signatureOf(p, name, c.result)}
+	k.args = make([]argument, len(k.signature.params))
+	e.objects.add(id, k)
+	return k, nil
+}
+
+func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature {
+	if p.signatures == nil {
+		p.signatures, p.elements = map[string]*signature{}, map[string]*element{}
+	}
+	if s := p.signatures[name]; s != nil {
+		return s
+	}
+	s := &signature{name: name, times: e.times.of(name), limits: map[uint64]uint64{}}
+	s.params = make([]param, uint32(p.platform.Number(api.ClGetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS)))
+	p.signatures[name] = s
+	for i := range s.params {
+		info := func(name uint64) []byte { return p.platform.Info(api.ClGetKernelArgInfo, kernel, uint64(i), name) }
+		if contextOf(p).device.version < "1.2" {
+			break
+		}
+		space, typeName := trace.Number(info(api.CL_KERNEL_ARG_ADDRESS_QUALIFIER)), trace.Text(info(api.CL_KERNEL_ARG_TYPE_NAME))
+		qualifiers, access := trace.Number(info(api.CL_KERNEL_ARG_TYPE_QUALIFIER)), trace.Number(info(api.CL_KERNEL_ARG_ACCESS_QUALIFIER))
+		t := &s.params[i]
+		t.isPointer = space == api.CL_KERNEL_ARG_ADDRESS_GLOBAL || space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT
+		// Drivers disagree on where images and pipes live, and a typedef can hide a sampler or a queue.
+		t.isValue = space == api.CL_KERNEL_ARG_ADDRESS_PRIVATE && typeName != "" && !strings.HasPrefix(typeName, "image") &&
+			qualifiers&api.CL_KERNEL_ARG_TYPE_PIPE == 0 && typeName != "sampler_t" && typeName != "queue_t"
+		t.readOnly = space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT || access == api.CL_KERNEL_ARG_ACCESS_READ_ONLY ||
+			t.isPointer && qualifiers&api.CL_KERNEL_ARG_TYPE_CONST != 0
+		if t.isPointer && strings.HasSuffix(typeName, "*") {
+			t.element = p.elementOf(typeName)
+		}
+	}
+	return s
+}
+
+// unchanged reports whether a clSetKernelArg gives a parameter the value that it has. Half of the calls
+// of many programs do, and skipping them pays for the rest of the replay's work.
+func (e *engine) unchanged(c *trace.Call) bool {
+	k, ok := e.objects.get(trace.Object(c.Args[0].Word)).(*kernel)
+	if !ok || c.Args[argIndex].Word >= uint64(len(k.args)) {
+		return false
+	}
+	a, value := &k.args[c.Args[argIndex].Word], &c.Args[argValue]
+	return a.function == api.ClSetKernelArg && a.size == c.Args[argSize].Word && a.value.Word == value.Word &&
+		a.value.Pointer == value.Pointer && a.version == e.allocations.version && string(a.value.Data) == string(value.Data)
+}
+
+func (e *engine) onSetArg(c *call) error {
+	k, index := c.kernel(), c.Args[argIndex].Word
+	if c.Status != 0 || index >= uint64(len(k.args)) {
+		// Without the program's handles and addresses, only a value can be refused in the same way.
+		if c.fn.ID != api.ClSetKernelArg || len(c.Args[argValue].Data) == 8 && index < uint64(len(k.args)) && !k.signature.params[index].isValue {
+			return nil
+		}
+		return e.invoke(c)
+	}
+	a := &k.args[index]
+	if a.function = c.fn.ID; a.function == api.ClSetKernelArg {
+		value := &c.Args[argValue]
+		a.size, a.value = c.Args[argSize].Word, trace.Arg{Word: value.Word, Pointer: value.Pointer, Data: append(a.value.Data[:0], value.Data...)}
+	} else {
+		a.size, a.value = 8, trace.Arg{Pointer: trace.Read, Data: binary.LittleEndian.AppendUint64(a.value.Data[:0], c.Args[argPointer].Word)}
+	}
+	return e.settle(c, e.setArg(k, int(index)))
+}
+
+// setArg gives the driver an argument, translated for this run.
+func (e *engine) setArg(k *kernel, index int) int32 {
+	a, p := &k.args[index], &k.signature.params[index]
+	a.object, a.addresses, a.version = nil, a.addresses[:0], e.allocations.version
+	words := cl.Words{k.handle, uint64(index), a.size}
+	function, word := api.ClSetKernelArg, a.value.At(0)
+	if a.value.Word != 0 && a.size == 8 {
+		if o := e.objects.get(trace.Object(a.value.Word)); o != nil && o.base().platform == k.platform && (!p.isValue || o.base().kind != api.Mem && !e.isNumber(k, index)) {
+			a.object = o
+		}
+	}
+	switch {
+	case a.value.Pointer != trace.Read:
+	case a.object != nil:
+		words[argValue] = cl.List(a.object.base().handle)
+	case a.function != api.ClSetKernelArg || p.isPointer && a.size == 8 && word != 0:
+		ours, target := e.allocations.pointer(word)
+		if target == nil {
+			words[argValue] = cl.List(0) // a handle or a pointer that was no longer valid
+			break
+		}
+		a.addresses, function, words[argPointer] = append(a.addresses, word), api.ClSetKernelArgSVMPointer, ours
+		if target.usm {
+			function = api.ClSetKernelArgMemPointerINTEL
+		}
+	default:
+		data := cl.Space(len(a.value.Data))
+		copy(data, a.value.Data)
+		words[argValue] = cl.Address(data)
+		eachPointer(&e.allocations.recorded, data, 0, func(place []byte, address uint64) {
+			if ours, target := e.allocations.pointer(address); target != nil {
+				binary.LittleEndian.PutUint64(place, ours)
+				a.addresses = append(a.addresses, address)
+			}
+		})
+	}
+	_, status := k.platform.Invoke(function, &words)
+	return status
+}
+
+// isNumber reports whether a parameter has a built-in number's type, which no typedef of a sampler has.
+func (e *engine) isNumber(k *kernel, index int) bool {
+	name := k.platform.String(api.ClGetKernelArgInfo, k.handle, uint64(index), api.CL_KERNEL_ARG_TYPE_NAME)
+	return slices.Contains([]string{"long", "ulong", "size_t", "double", "uintptr_t", "intptr_t"}, name)
+}
+
+// restoreKernel gives a kernel a state that it or its like had.
+func (e *engine) restoreKernel(k *kernel, state kernelState) (err error) {
+	k.kernelState, k.listed = state, 0
+	for i := range k.args {
+		if k.args[i].function != 0 {
+			err = cmp.Or(err, cl.Check(e.setArg(k, i)))
+		}
+	}
+	for name := range k.execInfo {
+		e.setExecInfo(k, name)
+	}
+	return err
+}
+
+func (e *engine) onExecInfo(c *call) error {
+	k, name := c.kernel(), c.word("param_name")
+	if _, known := execInfos[name]; !known {
+		if !e.target.sameVendor {
+			e.adapt("the kernel setting %#x is dropped", name)
+			return nil
+		}
+		return e.invoke(c)
+	}
+	words := c.Arg("param_value").Words()
+	if !execInfos[name] {
+		words = []uint64{trace.Number(c.Arg("param_value").Data)}
+	}
+	// A runtime that sets a flag at each launch overlooks its failure, and relies on what the driver does anyway.
+	if old, set := k.execInfo[name]; c.Status != 0 && execInfos[name] || set && !execInfos[name] && slices.Equal(old, words) {
+		return nil
+	}
+	if k.execInfo == nil {
+		k.execInfo = map[uint64][]uint64{}
+	}
+	k.execInfo[name], k.listed = words, 0
+	e.setExecInfo(k, name)
+	return nil
+}
+
+// execInfos holds the settings that say what a kernel can reach: true for a list of pointers, false for a flag.
+var execInfos = map[uint64]bool{api.CL_KERNEL_EXEC_INFO_SVM_PTRS: true, api.CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: true,
+	api.CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL: false, api.CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL: false,
+	api.CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: false, api.CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM: false}
+
+// setExecInfo passes a setting on. Where it fails, a kernel that needed it gives a wrong result, which is found.
+func (e *engine) setExecInfo(k *kernel, name uint64) {
+	var ours []uint64
+	for _, word := range k.execInfo[name] {
+		if !execInfos[name] {
+			ours = append(ours, word)
+		} else if address, a := e.allocations.pointer(word); a != nil {
+			ours = append(ours, address)
+		}
+	}
+	size := 8 * uint64(len(ours))
+	if !execInfos[name] {
+		size = 4
+	}
+	d := contextOf(k).device
+	isUSM := name != api.CL_KERNEL_EXEC_INFO_SVM_PTRS && name != api.CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+	if size > 0 && d.version >= "2.0" && !(isUSM && e.usmOnSVM(d)) {
+		_ = k.platform.Do(api.ClSetKernelExecInfo, k.handle, name, size, cl.List(ours...))
+	}
+}

@@ -1,0 +1,141 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/replay/internal/spans"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// mapping is a mapped region. Its memory is nil once it is unmapped.
+type mapping struct {
+	*transfer        // that made it
+	owner     entity // nil for SVM
+	ready     *event // the map's, if it may not have ended
+	// undelivered holds what reads that the program never waited for put in it.
+	undelivered spans.Map[bool]
+}
+
+func init() {
+	handle((*engine).enqueueMap, api.ClEnqueueMapBuffer, api.ClEnqueueMapImage, api.ClEnqueueSVMMap)
+	handle((*engine).enqueueUnmap, api.ClEnqueueUnmapMemObject, api.ClEnqueueSVMUnmap)
+}
+
+func (e *engine) enqueueMap(c *call) (err error) {
+	t := &transfer{call: c.Index, function: c.Func, address: c.Result}
+	m := &mapping{transfer: t, owner: c.object("mem")}
+	if m.owner != nil {
+		t.region, err = c.regionOf("mem", "", "")
+	} else {
+		t.address = c.Arg("ptr").Word
+		t.region, err = e.bindAllocation(c, "ptr")
+	}
+	if err != nil {
+		return err
+	}
+	// The host's changes to shared memory come in records of their own, mapped or not.
+	a := t.allocation
+	shared := a != nil && a.view != nil
+	if shared && !a.direct {
+		return e.skipCommand(c)
+	}
+	t.mapping, t.host = m, t.shape
+	if err := e.expect(c, t); err != nil {
+		return err
+	}
+	ours := c.result
+	if m.owner == nil {
+		ours = c.word("ptr")
+	} else if image := m.owner.(*memory).image; image != nil && c.Func.ID == api.ClEnqueueMapImage {
+		var pitches [2]uint64
+		for i, name := range []string{"row_pitch", "slice_pitch"} {
+			if c.word(name) != 0 {
+				pitches[i] = cl.Load(c.word(name))
+			}
+		}
+		t.host = image.shapeOf(triple(c.Arg("region")), pitches[0], pitches[1])
+	}
+	if ours == 0 {
+		return errors.New("the driver mapped the memory at a null pointer")
+	}
+	t.memory = cl.At(ours, t.host.Span())
+	if m.ready = t.event; m.ready != nil {
+		m.ready.holds++
+	}
+	e.host.mappings[t.address] = append(e.host.mappings[t.address], m)
+	if !shared && c.Func.ID != api.ClEnqueueMapImage {
+		e.host.mapped.Set(t.address, t.address+t.host.Span(), m)
+	}
+	if shared || c.word("flags")&api.CL_MAP_WRITE_INVALIDATE_REGION != 0 {
+		return e.forget(t)
+	}
+	return nil
+}
+
+// takeMapping returns the latest mapping of an object at a recorded address, or nil.
+func (e *engine) takeMapping(c *call) *mapping {
+	address, owner := c.Arg("ptr").Word, c.object("mem")
+	list := e.host.mappings[address]
+	for i, m := range slices.Backward(list) {
+		if m.owner != owner {
+			continue
+		}
+		if e.host.mappings[address] = slices.Delete(list, i, i+1); len(list) == 1 {
+			delete(e.host.mappings, address)
+		}
+		e.host.mapped.Remove(address, address+m.host.Span(), m)
+		return m
+	}
+	return nil
+}
+
+func (e *engine) enqueueUnmap(c *call) error {
+	if c.Status != 0 {
+		return nil // the pointer that it was refused for has no counterpart here
+	}
+	m := e.takeMapping(c)
+	if m == nil {
+		// Drivers take an unmap of SVM that was never mapped.
+		if e.allocations.find(c.Arg("ptr").Word) != nil {
+			return e.skipCommand(c)
+		}
+		return errors.New("it unmaps memory that is not mapped")
+	}
+	var err error
+	if len(c.memory) > 0 {
+		err = e.writeThrough(m, c.memory[0].Blob)
+	}
+	c.set("ptr", cl.Address(m.memory))
+	if m.memory = nil; e.host.transfers[m.call] != nil {
+		err = cmp.Or(err, e.forget(m.transfer))
+	}
+	if m.ready != nil {
+		err = cmp.Or(err, e.letGo(m.ready))
+	}
+	if err != nil {
+		return err
+	}
+	return e.submit(c)
+}
+
+// writeThrough stores what a mapping held when the program unmapped it.
+func (e *engine) writeThrough(m *mapping, blob trace.Blob) error {
+	if m.ready != nil {
+		if m.ready.gate.holder() != nil {
+			return nil // the program cannot have written through a map that had not begun
+		}
+		if err := e.wait(m.ready); err != nil {
+			return err
+		}
+	}
+	var skip *spans.Map[bool]
+	if m.undelivered.Len() > 0 {
+		skip = &m.undelivered
+	}
+	m.written(skip == nil)
+	return e.load(m.memory, m.host, blob, m.region, skip)
+}

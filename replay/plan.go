@@ -1,0 +1,175 @@
+package replay
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/cltape/cltape/replay/internal/spans"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// plan is what a first pass learns of a trace: what it needs of a device, and what the replay must know
+// of a call before the records that tell it.
+type plan struct {
+	calls   int64
+	damage  error // why the trace ends early
+	outputs bool  // it holds results to check
+	// longest is the longest that the program waited in one call, or that one kernel ran.
+	longest int64
+	needs   needs
+
+	devices        []*trace.Info // the root devices of its contexts, those with queues first
+	platforms      map[trace.Object]string
+	contextDevices map[trace.Object][]uint64
+	kernelNames    map[trace.Object]string // of those made by clCreateKernelsInProgram
+	// overwritten holds the buffers whose first use replaces all their bytes.
+	overwritten map[trace.Object]bool
+	// lastInputs holds the final source of the writes that a user event held back.
+	lastInputs map[int64]trace.Memory
+	hostRanges spans.Map[bool] // where transfers touch the program's memory
+	times      timesByKernel
+}
+
+// planner is the state that only the first pass needs.
+type planner struct {
+	plan
+	objects  trace.Objects
+	programs trace.Programs
+	pending  trace.Pending[*kernelTimes]
+	unused   map[trace.Object]uint64 // the sizes of buffers that nothing has used yet
+	queued   map[trace.Object]bool   // devices
+	entered  map[int64]bool
+}
+
+func newPlan(file *trace.File, w *watch) *plan {
+	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}, entered: map[int64]bool{}}
+	p.plan = plan{needs: newNeeds(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
+		kernelNames: map[trace.Object]string{}, overwritten: map[trace.Object]bool{}, lastInputs: map[int64]trace.Memory{}}
+	r := file.Reader()
+	for record := range r.All() {
+		switch record := record.(type) {
+		case *trace.Call:
+			p.addCall(record)
+		case *trace.Timing:
+			if k, ok := p.pending.Take(record.Call); ok && record.Valid() {
+				k.add(record.Duration(), int64(record.Weight))
+				p.longest = max(p.longest, record.Duration())
+			}
+		case *trace.Memory:
+			p.addMemory(record)
+		case *trace.Fact:
+			p.addFact(record)
+		}
+	}
+	p.damage = r.Err()
+	idle := func(d *trace.Info) bool { return !p.queued[d.ID] }
+	p.devices = slices.Concat(slices.DeleteFunc(slices.Clone(p.devices), idle),
+		slices.DeleteFunc(p.devices, func(d *trace.Info) bool { return !idle(d) }))
+	w.total.Store(p.calls)
+	plan := p.plan
+	return &plan
+}
+
+func (p *planner) addCall(c *trace.Call) {
+	f := c.Func
+	p.calls = max(p.calls, c.Index+1)
+	if c.Phase == trace.Entered {
+		p.entered[c.Index] = true
+		return
+	} else if c.Phase == trace.Resumed {
+		delete(p.entered, c.Index)
+	}
+	if f.ID == api.ClSetKernelArg {
+		if len(p.unused) > 0 {
+			delete(p.unused, trace.Object(c.Args[argValue].Word))
+		}
+		return
+	}
+	p.objects.AddCall(c)
+	p.programs.AddCall(c)
+	if !c.Succeeded() || f.ID == api.Unknown {
+		return
+	}
+	if c.Blocks() {
+		p.longest = max(p.longest, c.End-c.Start)
+	}
+	if f.Command == api.Launch {
+		k := p.times.of(p.objects.Get(c.At(f.Kernel).Object()).Name())
+		if k.launches++; c.Timed {
+			p.pending.Put(c.Index, k)
+		}
+		return
+	}
+	p.needs.add(c, &p.programs)
+	if f.Result.Object == api.Queue {
+		p.queued[c.Arg("device").Object()] = true
+	}
+	p.followFirstUse(c)
+}
+
+func (p *planner) followFirstUse(c *trace.Call) {
+	f := c.Func
+	if f.Query || f.Retain {
+		return
+	}
+	if f.ID == api.ClEnqueueWriteBuffer || f.ID == api.ClEnqueueFillBuffer {
+		if id := c.Arg("mem").Object(); p.unused[id] != 0 && p.unused[id] == c.Arg("size").Word {
+			p.overwritten[id] = true
+		}
+	}
+	for i := range f.Params {
+		if f.Params[i].Object == api.Mem {
+			delete(p.unused, c.Args[i].Object())
+		} else if f.Params[i].Kind == api.ImageDesc {
+			delete(p.unused, trace.Object(c.Args[i].At(api.DescMem)))
+		}
+	}
+	if f.Result.Object == api.Mem && c.Arg("host_ptr").Word == 0 {
+		p.unused[trace.Object(c.Result)] = c.Arg("size").Word
+	}
+}
+
+func (p *planner) addMemory(m *trace.Memory) {
+	// Coarse ranges keep the mappings few. Past the limit, transfers get memory of their own.
+	const granule, maxRanges = 4 << 20, 1 << 14
+	switch m.Role {
+	case trace.Element:
+		p.programs.Add(m)
+	case trace.Settled:
+		p.outputs = true
+	case trace.Input, trace.Output, trace.Dropped:
+		p.outputs = p.outputs || m.Role == trace.Output
+		if m.Role == trace.Input && m.Call < p.calls && !p.entered[m.Call] {
+			p.lastInputs[m.Call] = cloneMemory(m)
+		}
+		start, end := m.Address/granule*granule, ((m.Address+m.Shape.Span())/granule+1)*granule
+		if p.hostRanges.At(start).End < end && p.hostRanges.Len() < maxRanges {
+			p.hostRanges.Set(start, end, true)
+		}
+	}
+}
+
+func (p *planner) addFact(f *trace.Fact) {
+	const maxDevices = 256
+	p.objects.Add(f)
+	switch o := p.objects.Get(f.Object); f.Name {
+	case api.CL_DEVICE_NAME:
+		if o.Made == nil && len(p.devices) < maxDevices && !slices.Contains(p.devices, o) {
+			p.devices = append(p.devices, o)
+		}
+	case api.CL_PLATFORM_NAME:
+		p.platforms[f.Object] = o.Name()
+	case api.CL_CONTEXT_DEVICES:
+		p.contextDevices[f.Object] = trace.Arg{Data: bytes.Clone(f.Value)}.Words()
+	case api.CL_KERNEL_FUNCTION_NAME:
+		if o.Made != nil && o.Made.Func.ID == api.ClCreateKernelsInProgram {
+			p.kernelNames[f.Object] = o.Name()
+		}
+	}
+}
+
+// platformOf returns the name of a recorded device's platform.
+func (p *plan) platformOf(d *trace.Info) string {
+	return p.platforms[trace.Object(d.Number(api.CL_DEVICE_PLATFORM))]
+}

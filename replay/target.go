@@ -1,0 +1,99 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// target says which of this machine's devices stands for each recorded one.
+type target struct {
+	devices map[trace.Object]*device
+	used    []*device // without repeats
+	// same says that each recorded device has a twin of its own here, with the same name and driver.
+	same bool
+	// sameVendor says that the platforms have the recorded names, so they know the same options.
+	sameVendor bool
+	// sameDriver says that they also take the recorded binaries.
+	sameDriver  bool
+	adaptations []string
+}
+
+// newTarget chooses the devices, or refuses with every reason why they cannot run the trace.
+func newTarget(file *trace.File, p *plan, word string) (*target, error) {
+	var reasons []string
+	if summary := file.Summary(); summary.Replayable == trace.Unreplayable {
+		reasons = summary.Reasons
+	}
+	all, err := listDevices()
+	candidates := all
+	if err == nil && word != "" {
+		candidates, err = named(all, word)
+	}
+	if err != nil {
+		return nil, errors.Join(refusal(file, reasons), err)
+	}
+	t := &target{devices: map[trace.Object]*device{}, same: true, sameVendor: true, sameDriver: true}
+	t.assign(p, candidates, all)
+	for _, recorded := range p.devices {
+		d := t.devices[recorded.ID]
+		t.sameVendor = t.sameVendor && d.Platform == p.platformOf(recorded)
+		if !p.isTwin(recorded, d) || d.Driver != recorded.Text(api.CL_DRIVER_VERSION) {
+			t.same, t.sameDriver = false, false
+			t.adaptations = append(t.adaptations, fmt.Sprintf("%s (%s, driver %s) is replaced by %s",
+				recorded.Name(), p.platformOf(recorded), recorded.Text(api.CL_DRIVER_VERSION), d))
+		}
+		if !slices.Contains(t.used, d) {
+			t.used = append(t.used, d)
+		}
+	}
+	if len(t.used) < len(p.devices) {
+		t.same = false
+		t.adaptations = append(t.adaptations, fmt.Sprintf("the work of %d devices runs on one", len(p.devices)))
+	}
+	for _, d := range t.used {
+		if !t.sameDriver {
+			reasons = append(reasons, p.needs.unmet(d, t.sameVendor)...)
+		}
+	}
+	return t, refusal(file, reasons)
+}
+
+func refusal(file *trace.File, reasons []string) error {
+	if len(reasons) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be replayed:\n  - %s", file.Path, strings.Join(reasons, "\n  - "))
+}
+
+func (p *plan) isTwin(recorded *trace.Info, d *device) bool {
+	return d.Name == recorded.Name() && d.Platform == p.platformOf(recorded)
+}
+
+// assign gives each recorded device a twin if the first has one among the candidates and the others
+// have theirs too. Otherwise all share one device, since a context cannot span platforms.
+func (t *target) assign(p *plan, candidates, all []*device) {
+	free := slices.Clone(all)
+	one := best(candidates)
+	for i, recorded := range p.devices {
+		twins := slices.DeleteFunc(slices.Clone(free), func(d *device) bool {
+			return !p.isTwin(recorded, d) || i == 0 && !slices.Contains(candidates, d) ||
+				i > 0 && d.Platform == one.Platform && d.platform != one.platform
+		})
+		if len(twins) == 0 {
+			for _, recorded := range p.devices {
+				t.devices[recorded.ID] = one
+			}
+			return
+		}
+		twin := twins[max(0, slices.IndexFunc(twins, func(d *device) bool { return d.Driver == recorded.Text(api.CL_DRIVER_VERSION) }))]
+		if t.devices[recorded.ID] = twin; i == 0 {
+			one = twin
+		}
+		free = slices.DeleteFunc(free, func(d *device) bool { return d == twin })
+	}
+}

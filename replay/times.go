@@ -1,0 +1,112 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cltape/cltape/replay/outcome"
+)
+
+// kernelTimes collects the durations of the launches with one name, in bounded memory.
+type kernelTimes struct {
+	name            string
+	launches, timed int64
+	min, max        int64
+	samples         []int64 // of every stride-th timed launch
+	stride          int64
+	sum, weight     int64   // of the run under way
+	totals          []int64 // of the runs that have ended
+
+	// What decides whether the next launch is timed.
+	items, last int64 // the work items and the duration of the last timed launch
+	skipped     int64
+}
+
+// add counts a duration that stands for weight launches.
+func (k *kernelTimes) add(duration, weight int64) {
+	const maxSamples = 1 << 16
+	if k.timed == 0 {
+		k.min, k.stride = duration, 1
+	}
+	k.min, k.max, k.last = min(k.min, duration), max(k.max, duration), duration
+	k.sum, k.weight = k.sum+duration*weight, k.weight+weight
+	if k.timed%k.stride == 0 {
+		k.samples = append(k.samples, duration)
+	}
+	if k.timed++; len(k.samples) == maxSamples {
+		for i := range maxSamples / 2 {
+			k.samples[i] = k.samples[2*i]
+		}
+		k.samples, k.stride = k.samples[:maxSamples/2], 2*k.stride
+	}
+}
+
+// sample returns how many launches the next one stands for if it is to be timed, or 0. An event costs
+// some drivers more than a short kernel does, so a long series of those is sampled.
+func (k *kernelTimes) sample(items int64) (weight int64) {
+	const enough, short, every = 256, 50_000, 31 // a prime, so that no short cycle in the work is missed
+	if k.timed >= enough && k.last < short && items == k.items && k.skipped < every-1 {
+		k.skipped++
+		return 0
+	}
+	if weight = 1; items == k.items {
+		weight += k.skipped
+	}
+	k.items, k.skipped = items, 0
+	return weight
+}
+
+func median(values []int64) int64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// endRun closes the total of one run through the trace.
+func (k *kernelTimes) endRun() {
+	k.totals = append(k.totals, k.sum+k.skipped*k.last)
+	k.sum, k.weight, k.skipped = 0, 0, 0
+}
+
+func (k *kernelTimes) summary() outcome.Times {
+	if k.timed == 0 {
+		return outcome.Times{}
+	}
+	if k.weight > 0 {
+		k.endRun()
+	}
+	t := outcome.Times{Timed: k.timed, Total: median(k.totals), Min: k.min, Median: median(k.samples), Max: k.max}
+	t.Spread = float64(slices.Max(k.totals)-slices.Min(k.totals)) / float64(max(t.Total, 1))
+	return t
+}
+
+// timesByKernel holds kernelTimes by name. The zero value is ready.
+type timesByKernel struct {
+	all  map[string]*kernelTimes
+	last *kernelTimes
+}
+
+func (t *timesByKernel) of(name string) *kernelTimes {
+	if t.last != nil && t.last.name == name {
+		return t.last
+	}
+	if t.all == nil {
+		t.all = map[string]*kernelTimes{}
+	}
+	if t.all[name] == nil {
+		t.all[name] = &kernelTimes{name: name}
+	}
+	t.last = t.all[name]
+	return t.last
+}
+
+// beside returns the kernels of the recording with their times in both, the slowest first.
+func (t *timesByKernel) beside(recorded *timesByKernel) []outcome.Kernel {
+	kernels := []outcome.Kernel{}
+	for name, k := range recorded.all {
+		kernels = append(kernels, outcome.Kernel{Name: name, Launches: k.launches, Recorded: k.summary(), Replayed: t.of(name).summary()})
+	}
+	slices.SortFunc(kernels, func(a, b outcome.Kernel) int {
+		return cmp.Or(cmp.Compare(b.Replayed.Total, a.Replayed.Total), cmp.Compare(b.Recorded.Total, a.Recorded.Total), cmp.Compare(a.Name, b.Name))
+	})
+	return kernels
+}

@@ -1,0 +1,100 @@
+package replay
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+	"golang.org/x/sys/unix"
+)
+
+// watch is memory in which a worker shows its parent what it is doing. It holds no pointers. The worker
+// writes most of it without synchronisation: the parent needs it exact only once the worker has stopped.
+type watch struct {
+	beat     uint64       // changes whenever the worker gets on
+	limit    atomic.Int64 // how long it may go without that, in nanoseconds; 0 for ever
+	total    atomic.Int64 // the trace's calls
+	started  bool         // it has begun to make them
+	call     int64
+	function api.ID
+
+	// The launches that are not known to have ended.
+	running       int64
+	oldest        int64
+	latest        int64
+	name          [256]byte // of the latest one's kernel
+	nameSize      int
+	severalKernel bool
+}
+
+// Time limits, as multiples of the usual one.
+const (
+	forever   = 0
+	buildTime = 10
+)
+
+func mapWatch(file *os.File) (*watch, func(), error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, int(unsafe.Sizeof(watch{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, nil, err
+	}
+	return (*watch)(unsafe.Pointer(&memory[0])), func() { _ = unix.Munmap(memory) }, nil
+}
+
+// allow multiplies the time limit until the returned function is called.
+func (w *watch) allow(factor int64) (restore func()) {
+	usual := w.limit.Load()
+	w.limit.Store(usual * factor)
+	return func() {
+		w.beat++
+		w.limit.Store(usual)
+	}
+}
+
+func (w *watch) enter(c *trace.Call) {
+	w.beat++
+	w.call, w.function, w.started = c.Index, c.Func.ID, true
+}
+
+func (w *watch) launching(launch int64, s *signature) {
+	if w.running++; w.running == 1 {
+		w.oldest, w.severalKernel = launch, false
+	}
+	w.latest = launch
+	if name := s.name[:min(len(s.name), len(w.name))]; string(w.name[:w.nameSize]) != name {
+		w.nameSize, w.severalKernel = copy(w.name[:], name), w.running > 1
+	}
+}
+
+// settle takes note that every command has ended.
+func (w *watch) settle() { w.running = 0 }
+
+// where says what a worker that has stopped was doing.
+func (w *watch) where() string {
+	if !w.started || uint(w.function) >= uint(len(api.Funcs)) {
+		return "while its devices were being listed"
+	}
+	text := fmt.Sprintf("in call %d (%s)", w.call, api.Funcs[w.function].Name)
+	kernel := string(w.name[:min(uint(w.nameSize), uint(len(w.name)))])
+	switch {
+	case w.running == 1 && w.latest >= 0:
+		return fmt.Sprintf("%s, while running launch %d (kernel %s)", text, w.latest, kernel)
+	case w.running == 1:
+		return fmt.Sprintf("%s, while running kernel %s", text, kernel)
+	case w.running > 1 && w.severalKernel:
+		return fmt.Sprintf("%s, while running launches %d to %d (the last of kernel %s)", text, w.oldest, w.latest, kernel)
+	case w.running > 1:
+		return fmt.Sprintf("%s, while running launches %d to %d (kernel %s)", text, w.oldest, w.latest, kernel)
+	}
+	return text
+}
+
+// timeLimit returns how long one call may take, given the longest that the recorded program waited.
+func timeLimit(longest int64) time.Duration {
+	const least, slower = time.Minute, 100
+	return max(least, time.Duration(min(longest, int64(24*time.Hour)))*slower)
+}

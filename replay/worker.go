@@ -1,0 +1,175 @@
+package replay
+
+import (
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/replay/internal/compare"
+	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace"
+	"golang.org/x/sys/unix"
+)
+
+// WorkerCommand is the subcommand of this executable that must call [Work].
+const WorkerCommand = "replay-worker"
+
+// The descriptors that a worker inherits.
+const (
+	watchDescriptor = 3 + iota
+	reportDescriptor
+	traceDescriptor
+	peerDescriptor
+)
+
+// job is what a worker is to do.
+type job struct {
+	Options
+	Name    string // of the trace; none to list the devices
+	Size    int64
+	Scratch string // a private folder
+	Peer    *peer
+
+	// How a run that looks into a difference departs from the first.
+	Poison    bool  // new memory is filled with compare.Poison instead of zeros
+	NoGuesses bool  // changes to shared memory are the host's only where that is certain
+	Serial    bool  // each launch ends before the next call
+	StopAfter int64 // this many records, if not 0
+}
+
+func (j *job) altered() bool   { return j.BuildOptions != "" }
+func (j *job) recording() bool { return j.Output != "" }
+func (j *job) steps() bool     { return j.Checkpoints || j.Peer != nil }
+
+func (j *job) tolerance() compare.Tolerance {
+	return compare.Tolerance{Exact: j.Exact, Relative: j.Tolerance, Absolute: j.AbsTolerance}
+}
+
+// report is what a worker saw.
+type report struct {
+	Error    string
+	PeerGone bool // the error is only that the other worker ended
+
+	Devices              []outcome.Device
+	Same                 bool // they are the recorded ones
+	Isolated             bool // each launch started from the reference's memory
+	Calls, Launches      int64
+	Duration             int64
+	Kernels              []outcome.Kernel
+	Adaptations, Remarks []string
+	Resized              []resizing
+	Doubtful             bool // a remark rules out a match
+
+	Checked, Unchecked, Tolerated uint64
+	Differences                   []difference
+	Unlisted                      int64        // differences past the limit
+	Later                         []difference // those of the first repeat that has others than the first run
+	Filled                        bool         // some memory began with the job's fill
+	Productive                    launchSet    // the launches that are seen to have written something right
+}
+
+// Work does the job that [Run] or [Devices] started this process for. It returns only if there is none.
+func Work() error {
+	runtime.LockOSThread()
+	var j job
+	w, _, err := mapWatch(os.NewFile(watchDescriptor, "watch"))
+	if err != nil || gob.NewDecoder(os.Stdin).Decode(&j) != nil {
+		return errors.New("only cltape itself starts this command; use cltape replay")
+	}
+	// Compilers that a driver starts must not keep the pipes open.
+	for descriptor := watchDescriptor; descriptor <= peerDescriptor; descriptor++ {
+		unix.CloseOnExec(descriptor)
+	}
+	cl.DieOfFaults()
+	r, err := j.do(w)
+	if err != nil {
+		r.Error, r.PeerGone = err.Error(), errors.Is(err, errPeerGone)
+	}
+	cl.FlushOutput()
+	if err := gob.NewEncoder(os.NewFile(reportDescriptor, "report")).Encode(r); err != nil {
+		return err
+	}
+	if j.recording() {
+		cl.Exit()
+	}
+	os.Exit(0)
+	return nil
+}
+
+func (j *job) do(w *watch) (r report, err error) {
+	if j.Name == "" {
+		w.limit.Store(int64(timeLimit(0)))
+		devices, err := listDevices()
+		return report{Devices: describeDevices(devices)}, err
+	}
+	file, err := trace.NewFile(j.Name, os.NewFile(traceDescriptor, j.Name), j.Size)
+	if err != nil {
+		return r, err
+	}
+	p := newPlan(file, w)
+	limit := cmp.Or(j.Timeout, timeLimit(p.longest))
+	w.limit.Store(int64(max(limit, timeLimit(0))))
+	t, err := newTarget(file, p, j.Device)
+	if err != nil {
+		return r, err
+	}
+	w.limit.Store(int64(limit))
+	times := new(timesByKernel)
+	e := newEngine(j, file, p, t, w, times)
+	start := time.Now()
+	err = e.run()
+	e.report.Duration = int64(time.Since(start))
+	if p.damage != nil {
+		e.doubt(fmt.Sprintf("only the first %d calls could be replayed: %v", p.calls, p.damage))
+	}
+	if summary := file.Summary(); summary.Replayable == trace.Approximate {
+		for _, reason := range summary.Reasons {
+			e.doubt("the recording is approximate: " + reason)
+		}
+	}
+	r = e.report
+	if j.Repeat > 0 && err == nil {
+		times = new(timesByKernel)
+		cl.Unrecorded(func() { err = e.repeat(&r, times) })
+	}
+	r.Devices, r.Same, r.Isolated, r.Kernels = describeDevices(t.used), t.same, e.isolated(), times.beside(&p.times)
+	return r, err
+}
+
+// repeat runs the trace again and again after e's run, which has warmed the driver up.
+func (e *engine) repeat(first *report, times *timesByKernel) error {
+	cl.FlushOutput()
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err == nil {
+		err = unix.Dup3(int(null.Fd()), unix.Stdout, 0) // the kernels have printed once
+	}
+	for i := 0; i < e.job.Repeat && err == nil; i++ {
+		if err = e.close(); err != nil {
+			break
+		}
+		e = newEngine(e.job, e.file, e.plan, e.target, e.watch, times)
+		err = e.run()
+		for _, k := range times.all {
+			k.endRun()
+		}
+		same := func(a, b difference) bool { return a.Key == b.Key && a.Hash == b.Hash && a.Differing == b.Differing }
+		if first.Later == nil && !slices.EqualFunc(first.Differences, e.report.Differences, same) {
+			first.Later = e.report.Differences
+		}
+	}
+	return err
+}
+
+func describeDevices(devices []*device) []outcome.Device {
+	list := []outcome.Device{}
+	for _, d := range devices {
+		list = append(list, d.Device)
+	}
+	return list
+}
