@@ -12,6 +12,7 @@ import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 	"github.com/cltape/cltape/trace/timeline"
+	"github.com/ianlancetaylor/demangle"
 )
 
 const (
@@ -130,7 +131,7 @@ func callList(r *request) (any, error) {
 type detail struct {
 	line
 	Arguments [][2]string `json:"arguments"` // names and values
-	Stack     []string    `json:"stack"`
+	Stack     [][2]string `json:"stack"`     // functions and their places
 
 	Queue   string `json:"queue"`
 	Bytes   uint64 `json:"bytes"`
@@ -173,7 +174,7 @@ func callDetail(r *request) (any, error) {
 	}
 	const longestValue = 16 << 10
 	c, f := calls[0], s.formatter(calls[0], longestValue)
-	d := detail{line: s.line(c), Arguments: [][2]string{}, Stack: []string{}, Waits: []wait{}, Launch: c.Launch,
+	d := detail{line: s.line(c), Arguments: [][2]string{}, Stack: [][2]string{}, Waits: []wait{}, Launch: c.Launch,
 		Global: c.Arg("global_size").Words(), Local: c.Arg("local_size").Words(), Offset: c.Arg("global_offset").Words()}
 	for i, p := range c.Func.Params {
 		if p.Kind != api.Errcode {
@@ -181,11 +182,13 @@ func callDetail(r *request) (any, error) {
 		}
 	}
 	for _, frame := range s.Stacks[c.Stack] {
-		d.Stack = append(d.Stack, dump.Frame(frame))
+		function := timeline.Demangle(frame.Function, demangle.NoParams)
+		frame.Function = ""
+		d.Stack = append(d.Stack, [2]string{function, dump.Frame(frame)})
 	}
 	if m := s.commandOf(index); m != nil {
 		q := s.Queues[m.queue]
-		d.Queue, d.Bytes, d.Queued, d.Submit, d.Untimed = queueName(q)+" on "+q.DeviceName, m.bytes, m.queued, m.submit, untimed[m.outcome]
+		d.Queue, d.Bytes, d.Queued, d.Submit, d.Untimed = fmt.Sprintf("%d, on %s", q.ID, q.DeviceName), m.bytes, m.queued, m.submit, untimed[m.outcome]
 		d.Device, d.Waits = s.devicePlace(uint32(index)), s.waitsOf(m, uint32(index))
 	}
 	if c.Launch >= 0 && !s.File.Header.NoData {

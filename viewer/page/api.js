@@ -24,7 +24,7 @@ import { failure, fill, part } from "./dom.js";
 
 /**
  * @typedef {Line & {
- *   arguments: [string, string][], stack: string[],
+ *   arguments: [string, string][], stack: [string, string][],
  *   queue: string, bytes: number, device: Place | null, queued: number, submit: number, untimed: string, waits: Wait[],
  *   launch: number, global: number[], local: number[], offset: number[], extract: string,
  * }} Detail

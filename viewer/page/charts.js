@@ -35,6 +35,20 @@ function levels(pen, width, height, most, spell) {
  */
 const along = (width, fraction) => margin.left + fraction * (width - margin.left - margin.right);
 
+/**
+ * Labels a point on the lower axis.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number} width
+ * @param {number} height
+ * @param {number} fraction
+ * @param {string} text
+ */
+function tick(pen, width, height, fraction, text) {
+  const x = along(width, fraction);
+  box(pen, "border", Math.round(x), height - margin.bottom, 1, 5);
+  write(pen, "muted", text, Math.min(x, width - pen.measureText(text).width / 2), height - 8, "center");
+}
+
 /** @param {number} call */
 const visit = (call) => change({ view: "timeline", call, fit: 1 });
 
@@ -60,18 +74,27 @@ function explore(element, marks) {
   return element;
 }
 
-/** @param {Bucket[]} bins */
-export function histogram(bins) {
+/**
+ * @param {Bucket[]} bins
+ * @param {boolean} logarithmic
+ */
+export function histogram(bins, logarithmic) {
+  const [from, to] = [bins[0].from, bins[bins.length - 1].to];
+  const measure = logarithmic ? Math.log1p : Number;
   const { element } = canvas("Histogram of the launches’ durations", (pen, width, height) => {
     const y = levels(pen, width, height, Math.max(...bins.map((bin) => bin.count)) * 1.05, count);
     const pitch = along(width, 1 / bins.length) - margin.left;
     bins.forEach((bin, i) => {
       const top = Math.min(y(bin.count), y(0) - 2);
       if (bin.count) box(pen, "kernel", along(width, i / bins.length) + 0.5, top, pitch - 1, y(0) - top);
-      if (i % Math.ceil(80 / pitch) === 0 && along(width, i / bins.length) < width - 32) {
-        write(pen, "muted", duration(bin.from), along(width, i / bins.length), height - 8, "center");
-      }
     });
+    const even = ticks(from, to, ((to - from) * 90) / width);
+    const factors = to / (from + 1) > 300 ? [1] : [1, 2, 5];
+    const byRatio = Array.from({ length: 16 }, (_, power) => factors.map((factor) => factor * 10 ** power)).flat();
+    for (const value of logarithmic ? byRatio.filter((round) => round >= from && round <= to) : even.values) {
+      const text = logarithmic ? instant(value, value) : instant(value, even.step, to);
+      tick(pen, width, height, (measure(value) - measure(from)) / (measure(to) - measure(from)), text);
+    }
   });
   const marks = bins.map((bin, i) => ({ ...bin, at: (i + 0.5) / bins.length, lines: [plural(bin.count, "launch"), `${duration(bin.from)} to ${duration(bin.to)}`] }));
   return explore(element, marks.filter((mark) => mark.count > 0));
@@ -91,7 +114,7 @@ export function overTime(slices) {
     const most = Math.max(...filled.map((slice) => slice.most)) * 1.05;
     const y = levels(pen, width, height, most, (value, step) => instant(value, step, most));
     const { values, step } = ticks(from, to, ((to - from) * 90) / width);
-    for (const time of values) write(pen, "muted", instant(time, step, to), Math.min(along(width, (time - from) / (to - from)), width - 24), height - 8, "center");
+    for (const time of values) tick(pen, width, height, (time - from) / (to - from), instant(time, step, to));
     const dot = clamp(width / marks.length, 2, 5);
     for (const mark of marks) {
       const x = along(width, mark.at) - dot / 2;

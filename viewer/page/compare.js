@@ -3,7 +3,7 @@
 import { session } from "./api.js";
 import { card, facts, fill, h, note, select } from "./dom.js";
 import { count, duration, plural } from "./format.js";
-import { change, href, state, whenChanged } from "./state.js";
+import { change, link, state, whenChanged } from "./state.js";
 import { table } from "./table.js";
 
 /** @import { Kernel, Trace } from "./api.js" */
@@ -93,7 +93,7 @@ function pairTable(pairs, a, b) {
 
   return table(
     [
-      { title: "Kernel", kind: "name", key: (row) => row.name, cell: (row) => h("a", { href: href({ view: "kernels", trace: row.a ? a : b, kernel: row.name }) }, row.name) },
+      { title: "Kernel", kind: "name", key: (row) => row.name, cell: (row) => link({ view: "kernels", trace: row.a ? a : b, kernel: row.name }, row.name) },
       ...both("Launches", "launches"),
       ...both("Total", "total_ns"),
       ...both("Median", "median_ns"),

@@ -63,6 +63,10 @@ export const swatch = (color) => h("i", { class: "swatch", style: `background: v
 export const meter = (fraction, color) =>
   h("span", { class: "meter" }, h("i", { style: `width: ${100 * fraction}%; background: var(--${color})` }));
 
+/** @param {{time: number, color: string}[]} parts of a whole, side by side */
+export const stacked = (parts) =>
+  h("div", { class: "stacked" }, parts.map(({ time, color }) => time > 0 && h("i", { style: `flex: ${time}; background: var(--${color})` })));
+
 /**
  * Lists names and values, leaving out those with no value.
  * @param {[string, Child][]} pairs

@@ -6,7 +6,7 @@ import { sourceCard } from "./details/source.js";
 import { card, empty, fill, h, later, meter, note, swatch } from "./dom.js";
 import { clamp, count, duration, percent } from "./format.js";
 import { kernelColor } from "./labels.js";
-import { change, href, state, whenChanged } from "./state.js";
+import { change, link, state, whenChanged } from "./state.js";
 import { table } from "./table.js";
 
 /** @import { Kernel, Launches, Trace } from "./api.js" */
@@ -34,7 +34,7 @@ export const kernelColumns = [
     title: "Kernel",
     kind: "name",
     key: ({ name }) => name.toLowerCase(),
-    cell: ({ name }) => h("a", { href: href({ view: "kernels", kernel: name }), title: name }, swatch(kernelColor(name)), name),
+    cell: ({ name }) => link({ view: "kernels", kernel: name }, [swatch(kernelColor(name)), name], { title: name }),
   },
   { title: "", kind: "bar", cell: (kernel) => meter(kernel.share, kernelColor(kernel.name)) },
   { title: "Share", cell: (kernel) => (kernel.timed ? percent(kernel.share) : "–") },
@@ -64,7 +64,7 @@ export function kernelsView() {
   const showList = whenChanged(
     /** @param {Trace} trace */
     (trace) => {
-      if (trace.kernels.length === 0) return fill(element, empty("No kernels", noKernels, " ", h("a", { href: href({ view: "calls" }) }, "See its calls")));
+      if (trace.kernels.length === 0) return fill(element, empty("No kernels", noKernels, " ", link({ view: "calls" }, "See its calls")));
       const options = {
         sort: state.sort || "-Total",
         /** @param {string} sort */
@@ -73,10 +73,7 @@ export function kernelsView() {
         decorate(kernel, row) {
           row.dataset.kernel = kernel.name;
           row.ariaCurrent = String(kernel === current());
-          row.addEventListener("click", (event) => {
-            event.preventDefault();
-            change({ kernel: kernel.name });
-          });
+          row.addEventListener("click", () => change({ kernel: kernel.name }));
         },
       };
       fill(list, table(columns, trace.kernels, options));
@@ -119,7 +116,7 @@ function describe(kernel, launches) {
    * @param {string} text
    * @param {number} call
    */
-  const jump = (text, call) => h("a", { class: "button", href: href({ view: "timeline", call, fit: 1 }) }, text);
+  const jump = (text, call) => link({ view: "timeline", call, fit: 1 }, text, { class: "button" });
   const { bins, slices } = launches;
   return [
     h(
@@ -128,13 +125,13 @@ function describe(kernel, launches) {
       h("h1", {}, kernel.name),
       bins && jump("Slowest launch", launches.slowest),
       jump("First launch", launches.first),
-      h("a", { class: "button", href: href({ view: "calls", filter: kernel.name, call: -1 }) }, "Calls"),
+      link({ view: "calls", filter: kernel.name, call: -1 }, "Calls", { class: "button" }),
     ),
     bins && slices
       ? h(
           "div",
           { class: "charts" },
-          card("Histogram", note(launches.logarithmic ? "Launches by duration, on a log scale" : "Launches by duration"), h("div", { class: "chart" }, histogram(bins))),
+          card("Histogram", note(launches.logarithmic ? "Launches by duration, on a log scale" : "Launches by duration"), h("div", { class: "chart" }, histogram(bins, launches.logarithmic))),
           card("Duration over time", note("Mean and range"), h("div", { class: "chart" }, overTime(slices))),
         )
       : card("No times", null, note("No launch of this kernel was timed.")),

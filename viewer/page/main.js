@@ -7,7 +7,7 @@ import { compareView } from "./compare.js";
 import { facts, fill, h, hideTip, part, select } from "./dom.js";
 import { kernelsView } from "./kernels.js";
 import { overviewView } from "./overview.js";
-import { change, href, state, watch, whenChanged } from "./state.js";
+import { change, link, state, watch, whenChanged } from "./state.js";
 import { timelineView } from "./timeline/timeline.js";
 
 /**
@@ -67,7 +67,7 @@ const keyList = h(
   ]),
 );
 
-const tabs = views.map(({ name, title }) => h("a", { id: `tab-${name}` }, title));
+const tabs = views.map(({ name, title }) => link({ view: name }, title));
 const traceMenu = select("Trace", session.traces.map(({ name }, i) => [String(i), name]), "0", (value) => change({ trace: Number(value), call: -1, thread: 0 }));
 
 part("bar").append(
@@ -111,10 +111,7 @@ applyTheme();
 watch(() => {
   if (!session.traces[state.trace]) state.trace = 0;
   const chosen = views.find(({ name }) => name === state.view) ?? views[0];
-  tabs.forEach((tab, i) => {
-    tab.href = href({ view: views[i].name });
-    tab.ariaCurrent = views[i] === chosen ? "page" : null;
-  });
+  tabs.forEach((tab, i) => (tab.ariaCurrent = views[i] === chosen ? "page" : null));
   traceMenu.value = String(state.trace);
   traceMenu.hidden = chosen.name === "timeline" || chosen.name === "compare";
   document.title = `${session.traces[state.trace].name} · ${chosen.title} · cltape`;

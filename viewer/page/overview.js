@@ -2,11 +2,11 @@
 
 import { activityChart, parts } from "./activity.js";
 import { get, sentence, session } from "./api.js";
-import { card, figures, fill, h, later, meter, note, swatch } from "./dom.js";
-import { bytes, count, duration, percent, plural } from "./format.js";
+import { card, figures, fill, h, later, meter, note, stacked, swatch } from "./dom.js";
+import { bytes, count, duration, percent } from "./format.js";
 import { kernelColumns, noKernels, totalTime } from "./kernels.js";
 import { colorOf } from "./labels.js";
-import { change, href, state, whenChanged } from "./state.js";
+import { change, link, state, whenChanged } from "./state.js";
 import { table } from "./table.js";
 
 /** @import { Finding, Trace } from "./api.js" */
@@ -21,8 +21,8 @@ export function overviewView() {
     (index) => {
       const trace = session.traces[index];
       const findings = card("Findings", h("code", { class: "note" }, "cltape check"), later(get("findings", { trace: index }), findingList));
-      const stacks = [h("div", { class: "pile" }, kernelCard(trace), transferCard(trace), callCard(trace)), findings];
-      fill(element, heading(trace), timeCard(trace), h("div", { class: "columns" }, stacks));
+      const piles = [h("div", { class: "pile" }, kernelCard(trace), callCard(trace)), h("div", { class: "pile" }, findings, transferCard(trace))];
+      fill(element, heading(trace), timeCard(trace), h("div", { class: "columns" }, piles));
     },
   );
   return { element, update: () => show(state.trace) };
@@ -58,7 +58,7 @@ function timeCard(trace) {
     { name: "Kernels", color: "kernel", time: busy[0] },
     { name: "Transfers", color: "transfer", time: busy[1] },
     { name: "Builds", color: "build", time: busy[2] },
-    { name: complete ? "Idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
+    { name: complete ? "Devices idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
   ];
   const chart = activityChart([trace], { from: start, to: end });
   chart.element.addEventListener("click", (event) => {
@@ -68,25 +68,31 @@ function timeCard(trace) {
   const share = (/** @type {number} */ time) => h("span", { class: "note" }, ` ${percent(time / (end - start))}`);
   return card(
     "Where the time went",
-    note("Each moment counts once, for the first of these that was under way"),
+    note("Where they overlap, the first counts"),
     h("dl", { class: "figures parts" }, all.map(({ name, color, time }) => h("div", {}, h("dt", {}, swatch(color), name), h("dd", {}, duration(time), share(time))))),
-    h("div", { class: "stacked" }, all.map(({ color, time }) => time > 0 && h("i", { style: `flex: ${(100 * time) / (end - start)}; background: var(--${color})` }))),
-    h("div", { class: "activity", title: "Open the timeline here" }, chart.element),
-    h("p", { class: "note ends" }, h("span", {}, "Start"), h("span", {}, "Over the run"), h("span", {}, duration(end - start))),
+    h(
+      "div",
+      { class: "strips" },
+      note("In all"),
+      stacked(all),
+      note("Over time"),
+      h("div", { class: "activity", title: "Open the timeline here" }, chart.element),
+      h("p", { class: "note ends" }, [0, 0.25, 0.5, 0.75, 1].map((part) => h("span", {}, part ? duration(start + part * (end - start)) : "Start"))),
+    ),
   );
 }
 
 /** @param {Trace} trace */
 function kernelCard({ kernels }) {
   if (kernels.length === 0) return card("Top kernels", null, note(noKernels));
-  return card("Top kernels", h("a", { href: href({ view: "kernels" }) }, plural(kernels.length, "kernel")), table(kernelColumns, kernels.slice(0, topRows), { sort: "-Total" }));
+  return card("Top kernels", link({ view: "kernels" }, kernels.length > topRows ? `All ${count(kernels.length)} kernels` : "Details"), table(kernelColumns, kernels.slice(0, topRows), { sort: "-Total" }));
 }
 
 /**
  * @param {string} name of a function
  * @param {string} color
  */
-const functionLink = (name, color) => h("a", { href: href({ view: "calls", filter: name, call: -1 }) }, swatch(color), name);
+const functionLink = (name, color) => link({ view: "calls", filter: name, call: -1 }, [swatch(color), name]);
 
 /** @param {Trace} trace */
 function transferCard({ transfers }) {
@@ -119,7 +125,7 @@ function callCard({ calls, labels }) {
     ],
     calls.slice(0, topRows),
   );
-  return card("Top calls on the host", h("a", { href: href({ view: "calls", filter: "" }) }, "All calls"), rows);
+  return card("Top calls on the host", link({ view: "calls", filter: "" }, "All calls"), rows);
 }
 
 /** @param {{findings: Finding[], skipped: string[]}} result */
@@ -133,11 +139,11 @@ function findingList({ findings, skipped }) {
 /** @param {Finding} finding */
 function findingItem({ level, rule, call, message, hint, log, count: times, cost_ns }) {
   const extent = [times > 1 && `${count(times)} times`, cost_ns > 0 && `costs ${duration(cost_ns)}`].filter(Boolean).join(", ");
-  const link = call >= 0 && h("a", { href: href({ view: "timeline", call, fit: 1 }) }, `Call ${count(call)}`);
+  const jump = call >= 0 && link({ view: "timeline", call, fit: 1 }, `Call ${count(call)}`);
   return h(
     "li",
     {},
-    h("div", {}, h("span", { class: `badge ${level}` }, level), h("b", {}, rule), h("span", { class: "note" }, extent), link),
+    h("div", {}, h("span", { class: `badge ${level}` }, level), h("b", {}, rule), h("span", { class: "note" }, extent), jump),
     h("p", {}, sentence(message)),
     hint && note(sentence(hint)),
     log && h("pre", {}, h("code", {}, log)),

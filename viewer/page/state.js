@@ -1,5 +1,7 @@
 // What is on screen, kept in the URL's fragment so that reloading, Back and a copied link all work.
 
+import { h } from "./dom.js";
+
 const defaults = {
   view: "overview",
   trace: 0,
@@ -44,7 +46,7 @@ export const state = parse();
  * The address of the present state with some changes.
  * @param {Partial<State>} changes
  */
-export function href(changes) {
+function href(changes) {
   const entries = Object.entries({ ...state, ...changes }).filter(([name, value]) => value !== defaults[/** @type {keyof State} */ (name)]);
   return `#${new URLSearchParams(entries.map(([name, value]) => [name, String(value)]))}`;
 }
@@ -71,6 +73,23 @@ export function change(changes) {
   clearTimeout(saving);
   saving = setTimeout(save, 150);
   changed();
+}
+
+/**
+ * A link that makes some changes to the state as it is at the time of the click.
+ * @param {Partial<State>} changes
+ * @param {import("./dom.js").Child | import("./dom.js").Child[]} text
+ * @param {Record<string, string>} attributes
+ */
+export function link(changes, text, attributes = {}) {
+  const element = h("a", { ...attributes, href: href(changes) }, text);
+  element.addEventListener("pointerdown", () => (element.href = href(changes)));
+  element.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // opens another tab
+    event.preventDefault();
+    change(changes);
+  });
+  return element;
 }
 
 /** @param {() => void} listener is called now and after each change */

@@ -3,7 +3,7 @@
 import { getContents } from "../api.js";
 import { fill, h, later, note, select, toggle } from "../dom.js";
 import { bytes, clamp, count } from "../format.js";
-import { href } from "../state.js";
+import { link } from "../state.js";
 
 /** @import { Argument, Contents } from "../api.js" */
 
@@ -101,8 +101,8 @@ export function contentsView(trace, call, argument, contents, global) {
  */
 function origin({ call, size, part, touched }, before) {
   const caveat = touched > 0 && h("span", { class: "warning" }, ` ${count(touched)} other ${touched > 1 ? "commands" : "command"} in between may have changed it.`);
-  const link = h("a", { href: href({ call }) }, `call ${count(call)}`);
-  return note(before ? "The last upload before the launch: " : "The first read-back after the launch: ", `${bytes(size)}${part && ` ${part}`}, by `, link, ".", caveat);
+  const mover = link({ call }, `call ${count(call)}`);
+  return note(before ? "The last upload before the launch: " : "The first read-back after the launch: ", `${bytes(size)}${part && ` ${part}`}, by `, mover, ".", caveat);
 }
 
 /**

@@ -1,63 +1,77 @@
 // The panel under the timeline and the call list, which describes what is selected.
 
 import { get, session } from "../api.js";
-import { card, copyable, facts, fill, h, later, meter, note, swatch } from "../dom.js";
+import { card, copyable, facts, failure, fill, h, later, meter, note, stacked, swatch } from "../dom.js";
 import { bytes, count, duration, instant, percent } from "../format.js";
 import { colorOf, titleOf } from "../labels.js";
-import { href, state, whenChanged } from "../state.js";
+import { link, state, whenChanged } from "../state.js";
 import { table } from "../table.js";
 import { contentsView } from "./contents.js";
 import { sourceCard } from "./source.js";
 
 /** @import { Argument, Detail, Contents, Share } from "../api.js" */
 
-/** @param {(call: Detail | undefined) => void} [loaded] hears of the selected call */
-export function details(loaded) {
+/** How long the timeline must rest before what is in view is summed up. */
+const rest = 250;
+
+/**
+ * @param {(call: Detail | undefined) => void} [loaded] hears of the selected call
+ * @param {() => {from: number, to: number}} [inView] the range to describe while nothing is selected
+ */
+export function details(loaded, inView) {
   const element = h("div", { class: "details" });
   let requests = new AbortController();
 
   const show = whenChanged(
-    /** @type {(trace: number, call: number, from: number, to: number) => void} */
-    (trace, call, from, to) => {
+    /** @type {(trace: number, call: number, from: number, to: number, chosen: boolean) => void} */
+    (trace, call, from, to, chosen) => {
       requests.abort();
       requests = new AbortController();
       const { signal } = requests;
-      if (call < 0) {
-        loaded?.(undefined);
-        return fill(element, to > from ? rangeCards(from, to, signal) : hints());
+      /** @param {import("../dom.js").Child[]} cards */
+      const replace = (cards) => signal.aborted || fill(element, cards);
+      /** @param {unknown} error */
+      const fail = (error) => replace([failure(error)]);
+
+      if (call >= 0) {
+        get("call", { trace, call }, signal).then((answer) => {
+          if (signal.aborted) return;
+          replace(callCards(trace, answer, signal));
+          loaded?.(answer);
+        }, fail);
+        return;
       }
-      const describe = (/** @type {Detail} */ answer) => {
-        if (!signal.aborted) loaded?.(answer);
-        return callCards(trace, answer, signal);
-      };
-      fill(element, later(get("call", { trace, call }, signal), describe));
+      loaded?.(undefined);
+      if (to <= from) return;
+      const sumUp = () => get("range", { from, to }, signal).then((shares) => replace(rangeCards(shares, from, to, chosen)), fail);
+      const timer = setTimeout(sumUp, element.querySelector("table") ? rest / (chosen ? 5 : 1) : 0);
+      signal.addEventListener("abort", () => clearTimeout(timer));
     },
   );
-  return { element, update: () => show(state.trace, state.call, state.rangeFrom, state.rangeTo) };
-}
 
-function hints() {
-  /** @type {(key: string, text: string) => HTMLElement} */
-  const hint = (key, text) => h("span", {}, h("kbd", {}, key), ` ${text}`);
-  return h(
-    "div",
-    { class: "empty hints" },
-    h("h2", {}, "Select a kernel to see its arguments, data and source"),
-    h("p", {}, hint("Wheel", "zooms"), hint("Drag", "pans"), hint("Shift + drag", "measures a range"), hint("?", "lists the keys")),
-  );
+  function update() {
+    const chosen = state.rangeTo > state.rangeFrom;
+    const { from, to } = state.call >= 0 || !inView ? { from: 0, to: 0 } : chosen ? { from: state.rangeFrom, to: state.rangeTo } : inView();
+    show(state.trace, state.call, from, to, chosen);
+  }
+  return { element, update };
 }
 
 /**
+ * @param {Share[]} shares
  * @param {number} from
  * @param {number} to
- * @param {AbortSignal} signal
+ * @param {boolean} chosen whether the user selected the range
  */
-function rangeCards(from, to, signal) {
-  const shares = get("range", { from, to }, signal);
-  /** @type {(title: string, device: boolean) => HTMLElement} */
-  const side = (title, device) =>
-    card(title, note(`${duration(to - from)} from ${instant(from, (to - from) / 100)}`), later(shares, (all) => shareTable(all.filter((share) => share.device === device), to - from)));
-  return [side("Commands in the range", true), side("Calls in the range", false)];
+function rangeCards(shares, from, to, chosen) {
+  /** @type {(what: string, device: boolean) => HTMLElement} */
+  const side = (what, device) =>
+    card(
+      `${what} in ${chosen ? "the range" : "view"}`,
+      chosen && note(`${duration(to - from)} from ${instant(from, (to - from) / 100)}`),
+      shareTable(shares.filter((share) => share.device === device), to - from),
+    );
+  return [side("Commands", true), side("Calls", false)];
 }
 
 /**
@@ -71,7 +85,7 @@ function shareTable(shares, length) {
     [
       { title: "Name", kind: "name", key: title, cell: (share) => [swatch(colorOf(share)), title(share)] },
       { title: "", kind: "bar", cell: (share) => meter(Math.min(share.inside / length, 1), colorOf(share)) },
-      { title: "Of range", cell: (share) => percent(share.inside / length) },
+      { title: "Share", cell: (share) => percent(share.inside / length) },
       { title: "Time", key: (share) => share.inside, cell: (share) => duration(share.inside) },
       { title: "Count", key: (share) => share.count, cell: (share) => count(share.count) },
       { title: "Longest", key: (share) => share.longest, cell: (share) => duration(share.longest) },
@@ -99,11 +113,11 @@ function callCards(trace, call, signal) {
 function summaryCard(trace, call) {
   const { labels } = session.traces[trace];
   const label = labels[call.label];
-  const elsewhere = state.view === "calls" ? h("a", { href: href({ view: "timeline", fit: 1 }) }, "Timeline") : h("a", { href: href({ view: "calls", filter: "", thread: 0, failed: 0 }) }, "Call list");
-  const links = h("span", { class: "links" }, call.launch >= 0 && h("a", { href: href({ view: "kernels", kernel: label.kernel }) }, "Kernel"), elsewhere);
+  const elsewhere = state.view === "calls" ? link({ view: "timeline", fit: 1 }, "Timeline") : link({ view: "calls", filter: "", thread: 0, failed: 0 }, "Call list");
+  const links = h("span", { class: "links" }, call.launch >= 0 && link({ view: "kernels", kernel: label.kernel }, "Kernel"), elsewhere);
   const length = call.device ? call.device.end - call.device.start : 0;
   const rate = length > 0 && call.bytes > 0 ? `, ${bytes((call.bytes * 1e9) / length)}/s` : "";
-  const waits = call.waits.map(({ call: other, label: what, reason }) => h("li", {}, h("a", { href: href({ call: other }) }, titleOf(labels[what], true)), h("span", { class: "note" }, ` ${reason}`)));
+  const waits = call.waits.map(({ call: other, label: what, reason }) => h("li", {}, link({ call: other }, titleOf(labels[what], true)), h("span", { class: "note" }, ` ${reason}`)));
   const element = card(
     call.launch >= 0 ? label.kernel : label.function,
     links,
@@ -114,13 +128,14 @@ function summaryCard(trace, call) {
       ["Local size", call.launch >= 0 && (call.local.join(" × ") || "Left to the driver")],
       ["Size", call.bytes > 0 && bytes(call.bytes) + rate],
       ["Not timed", call.untimed],
-      ["Queue", call.queue],
+      ["Queue", call.queue && h("div", { class: "clip", title: call.queue }, call.queue)],
       ["Waited for", waits.length > 0 && h("ul", {}, waits)],
-      ["Call", `${count(call.call)} on thread ${call.thread}, ${duration(call.host.end - call.host.start)} from ${instant(call.host.start, 1000, 1e9)}`],
+      ["Call", `${count(call.call)}, on thread ${call.thread}`],
+      ["On the host", `${duration(call.host.end - call.host.start)} at ${instant(call.host.start, 1000)}`],
       ["Result", call.launch < 0 && h("code", { class: label.failed && "error" }, call.result)],
     ]),
     call.extract && [h("h3", {}, "Extract it"), copyable(call.extract)],
-    call.stack.length > 0 && [h("h3", {}, "Host stack"), h("ol", { class: "stack" }, call.stack.map((frame) => h("li", {}, h("code", {}, frame))))],
+    call.stack.length > 0 && [h("h3", {}, "Host stack"), h("ol", { class: "stack" }, call.stack.map((frame) => h("li", { title: frame.join(" ") }, h("code", {}, frame[0], " ", h("span", { class: "note" }, frame[1].replace(/^.*\//, ""))))))],
     call.launch >= 0 && call.stack.length === 0 && [h("h3", {}, "Host stack"), note("Record with ", h("code", {}, "--stacks"), " to see where it was enqueued.")],
   );
   element.classList.add("summary");
@@ -134,17 +149,17 @@ function summaryCard(trace, call) {
  * @param {string} color
  */
 function stages({ queued, submit }, { start, end }, color) {
-  const stretches = /** @type {const} */ ([
-    ["Queued", queued, submit, "idle"],
-    ["Submitted", submit, start, "call"],
-    ["Running", start, end, color],
-  ]);
+  const stretches = [
+    { name: "Queued", time: submit - queued, color: "idle" },
+    { name: "Submitted", time: start - submit, color: "call" },
+    { name: "Running", time: end - start, color },
+  ];
   const times = `Queued at ${instant(queued, 1)}\nSubmitted at ${instant(submit, 1)}\nStarted at ${instant(start, 1)}\nEnded at ${instant(end, 1)}`;
   return h(
     "div",
     { class: "stages", title: times },
-    h("dl", { class: "figures" }, stretches.map(([name, from, to, shade]) => h("div", {}, h("dt", {}, swatch(shade), name), h("dd", {}, duration(to - from))))),
-    h("div", { class: "stacked" }, stretches.map(([, from, to, shade]) => h("i", { style: `flex: ${(100 * (to - from)) / (end - queued || 1)}; background: var(--${shade})` }))),
+    h("dl", { class: "figures" }, stretches.map((part) => h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, duration(part.time))))),
+    stacked(stretches),
     h("p", { class: "note ends" }, h("span", {}, `Queued at ${instant(queued, (end - queued) / 100)}`), h("span", {}, `Ended at ${instant(end, (end - queued) / 100)}`)),
   );
 }

@@ -8,7 +8,7 @@ import { change, state } from "../state.js";
 export const gutter = 200;
 export const ruler = 28;
 
-const padding = 8;
+const padding = 10;
 const headingHeight = 26;
 
 /** @type {{top: number, height: number, track: import("../api.js").Track}[]} */

@@ -92,9 +92,9 @@ function paintTracks(pen, width, scroll, shown) {
     if (top + height < scroll || top > scroll + shown) continue;
     box(pen, "border", 0, top + height - 1, width, 1);
     pen.font = `600 12px ${style("sans")}`;
-    write(pen, "text", track.name, 16, top + 15);
+    write(pen, "text", track.name, 16, top + 17);
     pen.font = `11px ${style("sans")}`;
-    write(pen, "muted", shorten(pen, track.detail, gutter - 24), 16, top + 30);
+    write(pen, "muted", shorten(pen, track.detail, gutter - 24), 16, top + 32);
   }
   pen.font = `600 12px ${style("sans")}`;
   for (const { top, height, name } of headings) {
@@ -146,16 +146,19 @@ function paintSelection(pen, axis, { host, device, waits }) {
  * @param {number} toTime
  */
 function arrow(pen, axis, fromLane, fromTime, toLane, toTime) {
-  const [y0, y1] = [fromLane, toLane].map((lane) => lanes[lane].top + lanes[lane].height / 2);
-  const [x0, x1] = [fromTime, toTime].map(axis.x);
-  const bend = fromLane === toLane ? 0 : clamp((x1 - x0) / 2, 24, 120);
+  // It leaves one lane by the edge that faces the other. Within a lane it hops over the top.
+  const edge = (/** @type {number} */ lane, /** @type {boolean} */ bottom) => lanes[lane].top + (bottom ? lanes[lane].height : 0);
+  const [x0, y0] = [axis.x(fromTime), edge(fromLane, fromLane < toLane)];
+  const [x1, y1] = [axis.x(toTime), edge(toLane, fromLane > toLane)];
+  const bend = fromLane === toLane ? -14 : (y1 - y0) * 0.7;
+  const head = fromLane > toLane ? 6 : -6;
   pen.strokeStyle = pen.fillStyle = style("text");
   pen.lineWidth = 1.25;
   pen.beginPath();
   pen.moveTo(x0, y0);
-  pen.bezierCurveTo(x0 + bend, y0, x1 - bend, y1, x1 - 5, y1);
+  pen.bezierCurveTo(x0, y0 + bend, x1, y1 + (fromLane === toLane ? bend : -bend), x1, y1 + head / 2);
   pen.stroke();
-  pen.fill(new Path2D(`M${x1} ${y1} l-7 -4 v8 z`));
+  pen.fill(new Path2D(`M${x1} ${y1} l-4 ${head} h8 z`));
 }
 
 /**

@@ -34,7 +34,7 @@ export function timelineView() {
     scene.selected = call;
     if (call) reveal(call);
     redraw();
-  });
+  }, visible);
 
   const loadSpans = latest(
     (/** @type {import("../api.js").Parameters} */ parameters) => getSpans(parameters, traceOf),
@@ -170,7 +170,7 @@ export function timelineView() {
     { class: "toolbar" },
     search,
     matches,
-    legend(),
+    hints(),
     h("span", { class: "toggle" }, [
       h("button", { title: "Zoom out (S)", "aria-label": "Zoom out", onclick: () => zoom(2, 0.5) }, "−"),
       h("button", { title: "Zoom in (W)", "aria-label": "Zoom in", onclick: () => zoom(0.5, 0.5) }, "+"),
@@ -179,7 +179,7 @@ export function timelineView() {
   );
   const axisNote = session.traces.length === 1 ? "Activity" : session.one_clock ? "Activity, on one clock" : "Activity, each from its start";
   return {
-    element: h("div", { class: "timeline" }, toolbar, h("div", { class: "map" }, h("span", { class: "note" }, axisNote), map.element), scroller, panel.element),
+    element: h("div", { class: "timeline" }, toolbar, h("div", { class: "map" }, h("span", { class: "note" }, axisNote), map.element), scroller, legend(), panel.element),
     update() {
       search.value = state.search;
       countMatches(state.search);
@@ -211,6 +211,11 @@ function describe(span) {
   const length = span.end - span.start;
   if (span.count > 1) return [`${title} and ${count(span.count - 1)} more`, `${duration(span.busy)} in all; zoom in to tell them apart`];
   return [title, `${duration(length)}, from ${instant(span.start, length / 10)}`, label.failed && "Failed"];
+}
+
+function hints() {
+  const uses = { Click: "selects", Wheel: "zooms", Drag: "pans", "Shift + drag": "measures", "?": "lists the keys" };
+  return h("p", { class: "hints note" }, Object.entries(uses).map(([input, use]) => h("span", {}, h("b", {}, input), ` ${use}`)));
 }
 
 function legend() {
