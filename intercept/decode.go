@@ -20,7 +20,7 @@ type decoder struct {
 	transfers     map[uint32]int64     // likewise
 
 	timing trace.Timing
-	run    [64]trace.Argument
+	streak int // arguments set since any other record
 }
 
 func newDecoder(out *trace.Writer, p *process) *decoder {
@@ -32,7 +32,6 @@ func newDecoder(out *trace.Writer, p *process) *decoder {
 func (d *decoder) decode(r *ring, until uint64) {
 	rec := r.next
 	if d.arguments(r, until) {
-		r.advance()
 		return
 	}
 	switch rec.kind() {

@@ -91,21 +91,32 @@ func TestRingsPassFromThreadToThread(t *testing.T) {
 	}
 }
 
-func TestFullRingLosesNothing(t *testing.T) {
-	next, waited := uint64(0), 0
-	for record := range recordScenario(t, cltest.PoCL(t), "order.c", "large_records").Reader().All() {
-		c, ok := record.(*trace.Call)
-		if ok && c.Returned() && c.Func.ID == api.ClSetKernelArg {
-			if got := c.Arg("value").At(0); got != next {
-				t.Fatalf("argument %d is followed by %d", next-1, got)
+// countArguments checks that each kernel's argument counts up from 0, and returns the number of calls.
+func countArguments(t *testing.T, f *trace.File) (calls int) {
+	next := map[trace.Object]uint64{}
+	for record := range f.Reader().All() {
+		if c, ok := record.(*trace.Call); ok && c.Phase != trace.Resumed && c.Func.ID == api.ClSetKernelArg {
+			kernel := c.Args[0].Object()
+			if got := c.Arg("value").At(0); got != next[kernel] {
+				t.Fatalf("kernel %d gets %d where %d is due", kernel, got, next[kernel])
 			}
-			next++
-		} else if ok && c.Func.ID == api.ClWaitForEvents {
-			waited = c.Arg("wait_list").Len()
+			next[kernel]++
+			calls++
 		}
 	}
-	if next != 600_000 || waited != 300_000 {
-		t.Errorf("%d arguments and a wait for %d events", next, waited)
+	return calls
+}
+
+func TestFullRingLosesNothing(t *testing.T) {
+	f := recordScenario(t, cltest.PoCL(t), "order.c", "large_records")
+	if calls, waited := countArguments(t, f), cltest.Calls(t, f, "clWaitForEvents")[0].Arg("wait_list").Len(); calls != 600_000 || waited != 300_000 {
+		t.Errorf("%d arguments and a wait for %d events", calls, waited)
+	}
+}
+
+func TestEachKernelsArgumentsStayInOrder(t *testing.T) {
+	if calls := countArguments(t, recordScenario(t, cltest.PoCL(t), "order.c", "crowd")); calls != 4*(150_000+2343) {
+		t.Errorf("%d calls", calls)
 	}
 }
 

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -20,6 +21,7 @@ type ring struct {
 	next      record // the oldest record with a time that is not yet decoded, or nil
 	parts     []byte // of an oversized record
 
+	run    argumentRun
 	thread uint32
 	calls  []*frame // under way, outermost first; a callback's calls nest
 	blob   *trace.BlobWriter
@@ -88,6 +90,15 @@ func (r *ring) publish() {
 
 // ringHeap orders rings by the time of their next record.
 type ringHeap []*ring
+
+// ordered drops the rings that have no next record, and makes a heap of the rest.
+func (h ringHeap) ordered() ringHeap {
+	h = slices.DeleteFunc(h, func(r *ring) bool { return r.next == nil })
+	for i := len(h) / 2; i >= 0; i-- {
+		h.down(i)
+	}
+	return h
+}
 
 // second returns the time of the oldest record in any ring but the first, or limit if that is older.
 func (h ringHeap) second(limit uint64) uint64 {

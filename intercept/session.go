@@ -155,14 +155,14 @@ func (s *session) pass() (busy bool) {
 		if r.next == nil && (r.head != r.tail || r.waiting.Load() != 0) {
 			r.advance()
 		}
-		if r.next != nil {
-			h = append(h, r)
+		h = append(h, r)
+	}
+	s.heap = h
+	for h = h.ordered(); len(h) > 0 && h[0].next.ticks() < horizon; {
+		if s.decoder.crowded(len(h)) && s.decoder.crowd(h, horizon) {
+			h = h.ordered()
+			continue
 		}
-	}
-	for i := len(h) / 2; i >= 0; i-- {
-		h.down(i)
-	}
-	for s.heap = h; len(h) > 0 && h[0].next.ticks() < horizon; {
 		if s.decoder.decode(h[0], h.second(horizon)); h[0].next == nil {
 			h[0], h = h[len(h)-1], h[:len(h)-1]
 		}

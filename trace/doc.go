@@ -7,8 +7,8 @@
 // Consumers rely on these invariants:
 //
 //  1. The order of records is causal: if one call had returned before another began, in any thread,
-//     it comes first. Replay would otherwise use objects that do not exist yet. Times are only
-//     roughly ascending.
+//     it comes first. Replay would otherwise use objects that do not exist yet. The exception is
+//     clSetKernelArg on different kernels, whose order cannot matter. Times are only roughly ascending.
 //  2. Every call yields exactly one [Call] whose Phase is not [Entered], and it carries all the
 //     arguments. An Entered record only announces a call that other records overtook, so a consumer
 //     that does not care about overlap skips those and pairs nothing.

@@ -25,7 +25,7 @@ func clone(r Record) Record {
 	case *Fact:
 		return &Fact{r.Object, r.Device, r.Name, bytes.Clone(r.Value)}
 	case *Include:
-		return &Include{r.Call, r.Path, slices.Clone(r.Blob)}
+		return &Include{r.Call, r.Dir, r.Path, slices.Clone(r.Blob)}
 	case *Stack:
 		return &Stack{r.ID, slices.Clone(r.Frames)}
 	case *Note:
@@ -100,7 +100,7 @@ func drawRecord(t *rapid.T, w *Writer) Record {
 	case 2:
 		return new(rapid.Make[Fact]().Draw(t, "fact"))
 	case 3:
-		return &Include{rapid.Int64().Draw(t, "call"), string(data), w.Store(data)}
+		return &Include{rapid.Int64().Draw(t, "call"), rapid.Make[WorkingDir]().Draw(t, "dir"), string(data), w.Store(data)}
 	case 4:
 		return new(rapid.Make[Stack]().Draw(t, "stack"))
 	case 5:
@@ -153,6 +153,28 @@ func TestArgumentShortCutWritesTheSameFile(t *testing.T) {
 			t.Fatal("the files differ")
 		}
 	})
+}
+
+func TestArgumentRunsReadBackInTheOrderGiven(t *testing.T) {
+	runs := make([]ArgumentRun, 2*blocksInFlight)
+	for i := range runs {
+		runs[i] = ArgumentRun{uint32(i + 1), slices.Repeat([]Argument{{Kernel: Object(i), Value: []byte{byte(i)}, Start: 5, End: 9}}, 100)}
+	}
+	write := func(runs func(*Writer)) []Record {
+		return readAll(openBytes(t, written(t, func(w *Writer) {
+			w.Write(finishCall(Whole, 0))
+			runs(w)
+			w.Write(finishCall(Whole, 0))
+		})).Reader())
+	}
+	want := write(func(w *Writer) {
+		for _, run := range runs {
+			w.WriteArguments(run.Thread, run.Calls)
+		}
+	})
+	if diff := cmp.Diff(want, write(func(w *Writer) { w.WriteArgumentRuns(runs) }), sameRecords); diff != "" || len(want) != 100*len(runs)+2 {
+		t.Error(len(want), diff)
+	}
 }
 
 func finishCall(phase Phase, index int64) *Call {

@@ -57,13 +57,19 @@ func (p *pipeline) take() *job {
 	return j
 }
 
-func (p *pipeline) send(b block, j *job) {
-	if len(j.raw)-blockHeaderSize > maxBlock {
-		p.fail(errors.New("a record is larger than the trace format allows"))
-	}
+func (p *pipeline) send(b block, j *job) { p.sendLater(j, func() block { return b }) }
+
+// sendLater takes a place in the file for a block that fill completes on another goroutine.
+func (p *pipeline) sendLater(j *job, fill func() block) {
 	p.unwritten.Add(1)
 	p.queue <- j
-	go func() { j.sealed <- b.seal(j.raw, &j.spare) }()
+	go func() {
+		b := fill()
+		if len(j.raw)-blockHeaderSize > maxBlock {
+			p.fail(errors.New("a record is larger than the trace format allows"))
+		}
+		j.sealed <- b.seal(j.raw, &j.spare)
+	}()
 }
 
 // wait returns the size of the file once all that was sent is written.

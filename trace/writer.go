@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/cltape/cltape/trace/api"
 )
@@ -77,6 +78,33 @@ func (w *Writer) WriteArguments(thread uint32, list []Argument) {
 	w.codec.putArguments(thread, list)
 	w.summary.count(int64(len(list)), Whole, thread, w.codec.clock)
 	w.cutIfFull()
+}
+
+// ArgumentRun is a thread's run of calls, which must not be empty.
+type ArgumentRun struct {
+	Thread uint32
+	Calls  []Argument
+}
+
+// WriteArgumentRuns is WriteArguments for long runs of several threads, each encoded on its own core.
+func (w *Writer) WriteArgumentRuns(runs []ArgumentRun) {
+	w.cut()
+	var encoding sync.WaitGroup
+	for _, run := range runs {
+		b, job := w.first, w.out.take()
+		encoding.Add(1)
+		w.out.sendLater(job, func() block {
+			defer encoding.Done()
+			c := codec{body: column{data: job.raw}, times: column{data: job.spare[:0]}, words: make([]uint64, (api.ClSetKernelArg+1)*wordsPerFunc)}
+			c.putArguments(run.Thread, run.Calls)
+			job.raw, b.tail = append(c.body.data, c.times.data...), uint32(len(c.times.data))
+			return b
+		})
+		w.codec.nextCall += int64(len(run.Calls))
+		w.first.position = uint64(w.codec.nextCall)
+		w.summary.count(int64(len(run.Calls)), Whole, run.Thread, run.Calls[len(run.Calls)-1].End)
+	}
+	encoding.Wait()
 }
 
 func (c *Call) isLaunch() bool { return c.Func.Command == api.Launch && c.Succeeded() }

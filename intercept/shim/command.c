@@ -3,8 +3,8 @@
 #include "state.h"
 
 enum {
-  POLL_EVERY = 256, // commands on one queue
-  FEW = 64,         // an out-of-order queue this short is always searched to its end
+  POLL_EVERY = 4096, // commands on one queue; asking about one that is running stalls NVIDIA's driver
+  FEW = 64,          // an out-of-order queue this short is always searched to its end
 };
 
 typedef struct Followed {
@@ -52,9 +52,9 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   if (shares) shared_memory_submit(c);
 }
 
-static void record_times(Call *c, Followed *f, int32_t status, word time) {
-  word w[5] = {0};
-  for (int i = 0; i < 4 && !status; i++)
+static void record_times(Call *c, Followed *f, int32_t status, word end, word time) {
+  word w[5] = {[4] = end};
+  for (int i = 0; i < (end ? 3 : 4) && !status; i++)
     status = DRIVER(clGetEventProfilingInfo, f->event, CL_PROFILING_COMMAND_QUEUED + i, sizeof(word), (word)&w[1 + i]);
   if (!status && LOAD(control->timing) == TIMING_SAMPLED) sample_learn(f->key, w[4] - w[3]);
   w[0] = (uint32_t)status | (word)f->token << 32;
@@ -74,13 +74,15 @@ static void harvest(Call *c, Queue *q, word ended_event) {
   word time = now(), count = 0;
   bool any_visible = false;
   for (Followed **link = &first, *f; (f = *link);) {
-    int32_t status = f->event == ended_event ? CL_COMPLETE : event_status(f->event);
+    // A command has an end time only once it is complete, which saves asking for its status.
+    word end = f->weight ? end_time(f->event) : 0;
+    int32_t status = end || f->event == ended_event ? CL_COMPLETE : event_status(f->event);
     if (status > CL_COMPLETE) {
       if (!sweep) break;
       kept = f, link = &f->next;
       continue;
     }
-    if (f->weight) record_times(c, f, status, time);
+    if (f->weight) record_times(c, f, status, end, time);
     if (!f->visible) DRIVER(clReleaseEvent, f->event);
     if (f == last) last = kept;
     *link = f->next, f->next = ended, ended = f;

@@ -15,6 +15,14 @@ int32_t event_status(word event) {
   return failure ? failure : status;
 }
 
+// Some drivers have no clock, and answer with numbers up to this even before a command has run.
+enum { SMALL_CONSTANTS = 16 };
+
+word end_time(word event) {
+  word end = ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END);
+  return end > SMALL_CONSTANTS ? end : 0;
+}
+
 void event_given(word event, bool hide_times, int holds) {
   *table_slot(&events, event) = hide_times | holds * ONE_HOLD;
 }
@@ -30,8 +38,8 @@ static word event_state(word event) {
 
 word event_time(Call *c, word event, word name, word size, word value, word size_ret) {
   // A driver that answers with small constants does so on any queue.
-  if (event_state(event) & HIDE_TIMES && ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) - 1 >= 16)
-    return CL_PROFILING_INFO_NOT_AVAILABLE;
+  word end = event_state(event) & HIDE_TIMES ? ASK(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) : 1;
+  if (!end || end > SMALL_CONSTANTS) return CL_PROFILING_INFO_NOT_AVAILABLE;
   return ((word(*)(word, word, word, word, word))c->fn)(event, name, size, value, size_ret);
 }
 

@@ -33,10 +33,11 @@ Queue *find_queue(word handle);
 Queue *add_queue(word handle);
 void queues_forget(void);
 
-// event.c. All but event_status need objects_lock.
+// event.c. All but the first two need objects_lock.
 
 extern word closed_gates;
 int32_t event_status(word event);
+word end_time(word event);
 void event_given(word event, bool hide_times, int holds);
 void event_let_go(word event);
 Gate find_gate(Call *c, word num_events, word wait_list);

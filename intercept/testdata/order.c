@@ -38,6 +38,32 @@ static void threads(void) {
   for (size_t i = 0; i < THREADS; i++) pthread_join(all[i], NULL);
 }
 
+enum { SETTERS = 4, SETS = 150000 };
+static cl_kernel common;
+static cl_ulong turn;
+static pthread_mutex_t turn_lock = PTHREAD_MUTEX_INITIALIZER;
+
+// Counts up in a kernel of its own, and now and then in one that all the threads share.
+static void *count_up(void *unused) {
+  cl_kernel own = NEW(clCreateKernel, program, "k");
+  for (cl_ulong i = 0; i < SETS; i++) {
+    ARG(own, 0, i);
+    if (i < SETS * 3 / 4 || i % 16) continue;
+    pthread_mutex_lock(&turn_lock);
+    ARG(common, 0, turn++);
+    pthread_mutex_unlock(&turn_lock);
+  }
+  return unused;
+}
+
+static void crowd(void) {
+  pthread_t all[SETTERS];
+  program = program_from("kernel void k(ulong n) {}", "");
+  common = NEW(clCreateKernel, program, "k");
+  for (size_t i = 0; i < SETTERS; i++) pthread_create(&all[i], NULL, count_up, NULL);
+  for (size_t i = 0; i < SETTERS; i++) pthread_join(all[i], NULL);
+}
+
 static void *flush_once(void *unused) { return TRY(clFlush(cl.queue)), unused; }
 
 // More threads than there are rings, but one after another.
@@ -93,5 +119,5 @@ static void blocked_for_ever(void) {
   _exit(0);
 }
 
-SCENARIOS(SCENARIO(threads), SCENARIO(short_threads), SCENARIO(large_records), SCENARIO(forks), SCENARIO(execs),
-          SCENARIO(at_exit), SCENARIO(blocked_for_ever))
+SCENARIOS(SCENARIO(threads), SCENARIO(crowd), SCENARIO(short_threads), SCENARIO(large_records), SCENARIO(forks),
+          SCENARIO(execs), SCENARIO(at_exit), SCENARIO(blocked_for_ever))
