@@ -27,10 +27,10 @@ type band struct{ low, high []point }
 
 func (b *band) add(x, low, high float64) {
 	if !math.IsInf(low, 0) {
-		b.low = append(b.low, point{x, low})
+		b.low = push(b.low, point{x, low})
 	}
 	if !math.IsInf(high, 0) {
-		b.high = append(b.high, point{x, -high})
+		b.high = push(b.high, point{x, -high})
 	}
 }
 
@@ -45,21 +45,25 @@ func join(bands ...band) (all band) {
 // maxHull bounds the work per command. Real bounds are noisy, and have hulls of a dozen points.
 const maxHull = 256
 
+// push appends a point, after dropping the last ones that lie under the chord to it. Points that are pushed
+// in order leave the upper side of their convex hull, and those in any order leave at least that.
+func push(hull []point, p point) []point {
+	for n := len(hull); n >= 2; n-- {
+		a, b := hull[n-2], hull[n-1]
+		if a.x > b.x || b.x > p.x || (b.x-a.x)*(p.y-a.y) < (b.y-a.y)*(p.x-a.x) || a.x == p.x && b.y > p.y {
+			break
+		}
+		hull = hull[:n-1]
+	}
+	return append(hull, p)
+}
+
 // upperHull reduces points, in place, to the upper side of their convex hull.
 func upperHull(points []point) []point {
-	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
+	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(b.y, a.y)) })
 	hull := points[:0]
-	for _, p := range points {
-		for n := len(hull); n >= 2; n-- {
-			a, b := hull[n-2], hull[n-1]
-			if n < maxHull && (b.x-a.x)*(p.y-a.y) < (b.y-a.y)*(p.x-a.x) || b.x == p.x && b.y > p.y {
-				break
-			}
-			hull = hull[:n-1]
-		}
-		if n := len(hull); n == 0 || hull[n-1].x < p.x || hull[n-1].y < p.y {
-			hull = append(hull, p)
-		}
+	for _, p := range slices.CompactFunc(points, func(a, b point) bool { return a.x == b.x }) {
+		hull = push(hull[:min(len(hull), maxHull)], p)
 	}
 	return hull
 }

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"encoding/binary"
 	"strconv"
 
 	"github.com/cltape/cltape/trace"
@@ -70,8 +71,8 @@ func (c *Command) Late() bool { return c.Outcome == Measured && c.Awaited != 0 &
 type Size [3]uint64
 
 func (s *Size) read(a *trace.Arg) {
-	for i := range min(len(s), a.Len()) {
-		s[i] = a.At(i)
+	for i := range min(len(s), len(a.Data)/8) {
+		s[i] = binary.LittleEndian.Uint64(a.Data[8*i:])
 	}
 }
 
