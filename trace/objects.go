@@ -94,7 +94,7 @@ func (t *Objects) All(yield func(*Info) bool) {
 // QueueOf returns the queue that a call acts on.
 func (t *Objects) QueueOf(c *Call) Object {
 	if c.Func.Command != api.Batch {
-		return c.At(c.Func.Queue).Object()
+		return c.ObjectAt(c.Func.Queue)
 	}
 	// A command buffer runs on the queues that it was made for, unless the call names others.
 	id := c.Arg("queues").Object()

@@ -126,6 +126,18 @@ func (c *Call) At(position int) Arg {
 	return c.Args[position]
 }
 
+// ObjectAt is At(position).Object() without the copy of an Arg, which shows in a loop over every call.
+func (c *Call) ObjectAt(position int) Object {
+	if position < 0 {
+		return 0
+	}
+	a := &c.Args[position]
+	if a.Pointer == Read && a.Word == 0 && len(a.Data) >= 8 {
+		return Object(binary.LittleEndian.Uint64(a.Data))
+	}
+	return Object(a.Word)
+}
+
 // Returned reports whether the record holds the call's outcome.
 func (c *Call) Returned() bool { return c.Phase == Whole || c.Phase == Resumed }
 
@@ -133,7 +145,7 @@ func (c *Call) Returned() bool { return c.Phase == Whole || c.Phase == Resumed }
 func (c *Call) Succeeded() bool { return c.Status == 0 && c.Returned() }
 
 // Blocks reports whether the call waits for commands.
-func (c *Call) Blocks() bool { return c.Func.Blocks || c.At(c.Func.Blocking).Word != 0 }
+func (c *Call) Blocks() bool { return c.Func.Blocks || c.Func.Blocking >= 0 && c.Args[c.Func.Blocking].Word != 0 }
 
 // Clone returns a copy that outlives the next read.
 func (c *Call) Clone() *Call {
