@@ -135,4 +135,11 @@ func TestPprofAttributesDeviceTime(t *testing.T) {
 	if r := reportOf(t, path, "--by", "caller", "--kernel", "norm"); r.Kernels[0].Caller != "app::Solver::check solver.cpp:21" {
 		t.Errorf("%+v", r.Kernels)
 	}
+
+	again := filepath.Join(t.TempDir(), "replay.cltape")
+	env.Cltape(t, "replay", path, "-o", again).Want(t, 0)
+	replayed, _ := exported(t, "replayed.pprof", again)
+	wantFigures([]string{"-top", "-diff_base", recorded, replayed}, map[string]int64{
+		`^ *(-?\d+)ns .* relax`: kernelTotals(reportOf(t, again))["relax"] - totals["relax"],
+	})
 }

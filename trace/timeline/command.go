@@ -121,7 +121,7 @@ var (
 func (w *walker) describe(m *Command, c *trace.Call) {
 	switch c.Func.Command {
 	case api.Launch:
-		m.Kernel = w.Objects.Get(c.At(c.Func.Kernel).Object())
+		m.Kernel = w.Objects.Get(c.ObjectAt(c.Func.Kernel))
 		m.Name = m.Kernel.Name()
 		if c.Func.ID == api.ClEnqueueNDRangeKernel {
 			m.Global.read(&c.Args[globalSizeAt])

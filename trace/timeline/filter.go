@@ -47,7 +47,7 @@ func (t *Timeline) selects(c *trace.Call) bool {
 	if c.Start < int64(f.From) || f.To != 0 && c.Start >= int64(f.To) {
 		return false
 	}
-	return len(f.Kernels) == 0 || c.Launch >= 0 && f.selectsKernel(t.Objects.Get(c.At(c.Func.Kernel).Object()).Name())
+	return len(f.Kernels) == 0 || c.Launch >= 0 && f.selectsKernel(t.Objects.Get(c.ObjectAt(c.Func.Kernel)).Name())
 }
 
 func (f *Filter) selectsKernel(name string) bool {

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/cltape/cltape/trace"
@@ -134,14 +135,11 @@ func (w *walker) enqueue(c *trace.Call, selected bool) {
 	m.Thread, m.Stack, m.Entered, m.Returned, m.selected = c.Thread, c.Stack, c.Start, c.End, selected
 	w.describe(m, c)
 
-	list := c.At(c.Func.WaitList)
-	for i := range list.Len() {
-		if e := w.event(trace.Object(list.At(i))); e != nil {
-			waits = append(waits, e.call)
-		}
+	for e := range w.waitList(c) {
+		waits = append(waits, e.call)
 	}
 	m.Waits = waits
-	if m.Event = c.At(c.Func.Event).Object(); m.Event != 0 {
+	if m.Event = c.ObjectAt(c.Func.Event); m.Event != 0 {
 		if w.events == nil {
 			w.events = make([]event, eventMemory)
 		}
@@ -176,6 +174,20 @@ func (w *walker) event(id trace.Object) *event {
 	return &w.events[id%eventMemory]
 }
 
+// waitList visits the events in a call's wait list that came from commands.
+func (w *walker) waitList(c *trace.Call) iter.Seq[*event] {
+	return func(yield func(*event) bool) {
+		if c.Func.WaitList < 0 {
+			return
+		}
+		for list := c.Args[c.Func.WaitList].Data; len(list) >= 8; list = list[8:] {
+			if e := w.event(trace.Object(trace.Number(list))); e != nil && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
 func (w *walker) queueOf(c *trace.Call) *Queue {
 	id := w.Objects.QueueOf(c)
 	if w.lastQueue != nil && w.lastQueue.ID == id {
@@ -194,16 +206,13 @@ func (w *walker) queueOf(c *trace.Call) *Queue {
 
 // wait notes which commands a call has waited for.
 func (w *walker) wait(c *trace.Call) {
-	if q := w.queues[c.At(c.Func.Queue).Object()]; q != nil && c.Func.ID == api.ClFinish {
+	if q := w.queues[c.ObjectAt(c.Func.Queue)]; q != nil && c.Func.ID == api.ClFinish {
 		q.cover(c.Start, c.End)
 	}
-	list := c.At(c.Func.WaitList)
-	for i := range list.Len() {
-		if e := w.event(trace.Object(list.At(i))); e != nil {
-			e.awaited = cmp.Or(e.awaited, c.End)
-			if q := w.Queues[e.queue]; !q.OutOfOrder {
-				q.cover(e.entered, c.End)
-			}
+	for e := range w.waitList(c) {
+		e.awaited = cmp.Or(e.awaited, c.End)
+		if q := w.Queues[e.queue]; !q.OutOfOrder {
+			q.cover(e.entered, c.End)
 		}
 	}
 }

@@ -113,7 +113,7 @@ func (p *process) remember(c *trace.Call, span Span) {
 	p.spare = p.spare[:len(p.spare)-1]
 	e.Span, e.kernelArgs = span, e.kernelArgs[:0]
 	if c.Launch >= 0 {
-		args := p.kernelArgs.Get(c.At(c.Func.Kernel).Object()).Args
+		args := p.kernelArgs.Get(c.ObjectAt(c.Func.Kernel)).Args
 		for i := range args {
 			if i > 0 {
 				e.kernelArgs = append(e.kernelArgs, ", "...)
