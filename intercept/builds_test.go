@@ -39,6 +39,8 @@ func TestIncludedFilesAreBundled(t *testing.T) {
 		t.Errorf("bundled %q, want %q", got, want)
 	}
 
+	cltest.PoCL(t).Cltape(t, "replay", path).Want(t, 0, "Verdict: match")
+
 	// The compiler lacked the file as well, so a replay loses nothing.
 	path, _ = cltest.PoCL(t).Record(t, program, "missing_header")
 	cltest.Env(nil).Cltape(t, "info", "--json", path).Want(t, 0, `"faithful"`)

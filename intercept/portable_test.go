@@ -69,12 +69,7 @@ func TestPyOpenCL(t *testing.T) {
 		t.Helper()
 		path, r := env.Record(t, slices.Concat(flags, []string{"--"}, command)...)
 		wantSource(t, path, r.Want(t, 0, "answer 25.0"))
-		for file := range includes(t, path) {
-			if filepath.Base(file) == "pyopencl-complex.h" {
-				return
-			}
-		}
-		t.Errorf("%q did not bundle PyOpenCL's header", r.Command)
+		cltest.Rusticl(t).Cltape(t, "replay", path).Want(t, 0, "Verdict: match", "included files come from the trace")
 	}
 	withSource()
 	filled := entries()
