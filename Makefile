@@ -6,9 +6,10 @@ TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ openmpi-bin npm chromium \
 
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
 ARCHS ?= amd64 arm64
+FUZZTIME ?= 10m
 CFLAGS ?= -O2 -g
 
-.PHONY: cltape examples demo test lint kills runtimes dist generate clean
+.PHONY: cltape examples demo test lint bench fuzz kills runtimes dist generate clean
 
 cltape:
 	@.ci/install $(BUILD_PACKAGES)
@@ -36,6 +37,18 @@ lint:
 
 kills:
 	go test -count=1 -v ./intercept -run TestKilledProgram -kills 200
+
+bench: cltape build/loads
+	go build -o build/bench ./bench
+	build/bench $(BENCH)
+
+build/loads: bench/loads/loads.c intercept/cltest/include/cltest.h
+	@.ci/install $(EXAMPLE_PACKAGES)
+	$(CC) -O2 -g -Wall -Wextra -pthread -Iintercept/cltest/include -o $@ $< -lOpenCL
+
+fuzz:
+	go test ./trace -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME)
+	go test ./trace -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
 
 runtimes:
 	@.ci/runtimes

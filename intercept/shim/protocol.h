@@ -16,8 +16,8 @@
 
 enum {
   // Rings get smaller as threads get more, which bounds the memory. A thread that ends hands its on.
-  LARGE_RINGS = 4,
-  MEDIUM_RINGS = 16,
+  LARGE_RINGS = 9,
+  MEDIUM_RINGS = 12,
   MAX_RINGS = 4096,
   LARGE_RING = 4 << 20,
   MEDIUM_RING = 1 << 20,
