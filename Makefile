@@ -27,7 +27,7 @@ demo: cltape examples
 	@build/histogram >/dev/null 2>&1 || .ci/install pocl-opencl-icd
 	build/cltape record -o build/matmul.cltape -- build/matmul
 	build/cltape replay build/matmul.cltape
-	build/cltape report build/matmul.cltape
+	build/cltape report --top 3 build/matmul.cltape
 
 test: lint runtimes
 	@.ci/test

@@ -42,6 +42,7 @@ func TestKilledProgram(t *testing.T) {
 		if got[0] < want[0] || got[1] < want[1] || got[0] > want[0]+1 || got[1] > want[1]+1 {
 			t.Fatalf("ended by %s after %s µs, the threads had returned from %v calls, and the trace has %v", end.how, delay, want, got)
 		}
+		cltest.PoCL(t).Cltape(t, "replay", path).Want(t, 0)
 		calls, underWay = calls+got[0]+got[1], underWay+unfinished
 		os.RemoveAll(dir)
 	}

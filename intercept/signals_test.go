@@ -73,6 +73,7 @@ func TestCtrlCFinishesTheTrace(t *testing.T) {
 		if last := calls[len(calls)-1]; last.Func.Name != "clWaitForEvents" || last.Phase != trace.Unfinished || !j.summary().Abrupt {
 			t.Errorf("the trace ends with %s in phase %d", last.Func.Name, last.Phase)
 		}
+		cltest.PoCL(t).Cltape(t, "replay", j.trace).Want(t, 0)
 	})
 }
 

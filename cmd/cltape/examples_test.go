@@ -21,6 +21,7 @@ func TestExamples(t *testing.T) {
 			if s := cltest.Open(t, path).Verify(); !s.Complete || s.Launches != launches || s.Replayable != trace.Faithful {
 				t.Errorf("the trace has %+v", s)
 			}
+			env.Cltape(t, "replay", path).Want(t, 0, "Verdict: match")
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -31,6 +32,21 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 		help := cltest.Env{}.Cltape(t, append(strings.Fields(cmd.CommandPath())[1:], "--help")...).Want(t, 0).Stdout
 		if _, examples, _ := strings.Cut(help, "Examples:\n"); !strings.Contains(strings.Split(examples, "\n\n")[0], cmd.CommandPath()) {
 			t.Errorf("%s --help has no example of itself:\n%s", cmd.CommandPath(), help)
+		}
+	}
+}
+
+func TestExamplesInHelpUseRealFlags(t *testing.T) {
+	invocation := regexp.MustCompile(`\bcltape ([a-z]+) ([^\n|&#]*)`)
+	for _, cmd := range visible(completeRoot()) {
+		for _, match := range invocation.FindAllStringSubmatch(cmd.Example, -1) {
+			named, _, err := root.Find(match[1:2])
+			own, _, _ := strings.Cut(match[2], "-- ")
+			for _, name := range regexp.MustCompile(`(?:^| )--([a-z-]+)`).FindAllStringSubmatch(own, -1) {
+				if err != nil || named.Flag(name[1]) == nil {
+					t.Errorf("the example %q has an unknown command or flag --%s", match[0], name[1])
+				}
+			}
 		}
 	}
 }
