@@ -66,19 +66,13 @@ func (s *steps) mark(st *storage) {
 	}
 }
 
-// The origins of the traces that a replay makes begin with these.
-const (
-	replayOrigin     = "replay of "
-	checkpointOrigin = "replay with checkpoints of "
-)
-
 func (e *engine) madeByReplay() bool {
-	return strings.HasPrefix(e.file.Header.Origin, replayOrigin) || strings.HasPrefix(e.file.Header.Origin, checkpointOrigin)
+	return strings.HasPrefix(e.file.Header.Origin, trace.ReplayOrigin) || strings.HasPrefix(e.file.Header.Origin, trace.CheckpointOrigin)
 }
 
 // isolated reports whether each launch starts from the reference's memory.
 func (e *engine) isolated() bool {
-	return e.job.Peer != nil || strings.HasPrefix(e.file.Header.Origin, checkpointOrigin)
+	return e.job.Peer != nil || strings.HasPrefix(e.file.Header.Origin, trace.CheckpointOrigin)
 }
 
 // checkpoint is called wherever launches may have become able to run. It takes one if all are.

@@ -122,9 +122,9 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 }
 
 func (s *session) newRecorder() (*intercept.Recorder, error) {
-	origin := replayOrigin
+	origin := trace.ReplayOrigin
 	if s.job.Checkpoints {
-		origin = checkpointOrigin
+		origin = trace.CheckpointOrigin
 	}
 	return intercept.NewRecorder(intercept.Options{Output: strings.ReplaceAll(s.job.Output, "%", "%%"),
 		Timing: cmp.Or(s.job.Timing, "all"), Origin: origin + filepath.Base(s.job.Name)}, func(error) {})

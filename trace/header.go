@@ -29,6 +29,12 @@ type Header struct {
 	Origin string `json:"origin,omitempty"`
 }
 
+// The origins of the traces that a replay makes begin with these.
+const (
+	ReplayOrigin     = "replay of "
+	CheckpointOrigin = "replay with checkpoints of "
+)
+
 // storedHeader is the content of the header block.
 type storedHeader struct {
 	Header
