@@ -38,7 +38,7 @@ func TestKernelsTransfersAndActivity(t *testing.T) {
 
 	r := stats.Collect(timeline.Align(b.File(t)), stats.Options{})
 	k := r.Kernels[0]
-	want(t, k.Times, stats.Times{Total: 6000, Min: 1000, Median: 2000, P99: 3000, Max: 3000, Mean: 2000})
+	want(t, k.Times, stats.Times{Total: 6000, Min: 1000, Median: 2000, P99: 3000, Max: 3000, Mean: 2000, Spread: 1000})
 	want(t, []any{k.Name, k.Mangled, k.Launches, k.Share, k.Local, k.LocalMemory}, []any{"step(float*)", "_Z4stepPf", int64(3), 1.0, "64", uint64(512)})
 	want(t, []any{r.Transfers[0].Kind, r.Transfers[0].Bandwidth, r.Commands[0].Kind}, []any{"write", 2e9, "sync"})
 	want(t, r.Devices[0].Activity, stats.Activity{Commands: 5, Timed: 5, Busy: 7000, Idle: 3000})

@@ -27,6 +27,8 @@ type Times struct {
 	P99    int64 `json:"p99_ns"`
 	Max    int64 `json:"max_ns"`
 	Mean   int64 `json:"mean_ns"`
+	// Spread is the distance between the quartiles. It leaves out the longest, often the first.
+	Spread int64 `json:"spread_ns"`
 	// Rounded says that Median and P99 are only within QuantileError.
 	Rounded bool `json:"quantiles_rounded,omitempty"`
 	// Estimated says that the figures come from a sample. The true total is then within Error of Total,
@@ -99,8 +101,7 @@ func (d *distribution) times() Times {
 	}
 	sorted := slices.DeleteFunc(slices.Clone(d.counts.slots), func(v valueCount) bool { return v.count == 0 })
 	slices.SortFunc(sorted, func(a, b valueCount) int { return cmp.Compare(a.value, b.value) })
-	percentile := func(percent int64) int64 {
-		rank := (d.weight*percent + 99) / 100
+	ranked := func(rank int64) int64 {
 		for _, v := range sorted {
 			if rank -= v.count; rank <= 0 {
 				return min(max(v.value, d.min), d.max)
@@ -108,8 +109,9 @@ func (d *distribution) times() Times {
 		}
 		return d.max
 	}
+	percentile := func(percent int64) int64 { return ranked((d.weight*percent + 99) / 100) }
 	return Times{Total: d.total, Min: d.min, Median: percentile(50), P99: percentile(99), Max: d.max, Mean: d.total / d.weight,
-		Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin()}
+		Spread: ranked(d.weight*3/4) - percentile(25), Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin()}
 }
 
 // ratio returns a/b, or 0 where there is none.
