@@ -1,0 +1,242 @@
+package diff
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
+)
+
+// Source says where a result came from.
+type Source struct {
+	Call     int64  `json:"call"` // that read it, or that made the shared allocation that holds it
+	Function string `json:"function"`
+	Size     uint64 `json:"size"`
+	// After is the last launch that was given the memory, or nil.
+	After *Launch `json:"after"`
+}
+
+// interval is the bytes from low up to high.
+type interval struct{ low, high uint64 }
+
+var everything = interval{0, math.MaxInt64}
+
+func (v interval) size() uint64 { return max(v.high, v.low) - v.low }
+
+// hull returns the least interval that has both in it.
+func (v interval) hull(w interval) interval {
+	if v.size() == 0 {
+		return w
+	} else if w.size() == 0 {
+		return v
+	}
+	return interval{min(v.low, w.low), max(v.high, w.high)}
+}
+
+// read is a command that delivers bytes to the host.
+type read struct {
+	call    int64
+	fn      *api.Func
+	number  int64 // counts reads from 0
+	offset  uint64
+	written interval // the part that anything had written to, from the read's start
+	after   Launch
+	host    interval
+
+	blob  trace.Blob
+	known bool // the program saw these bytes, and they are this command's
+	space space
+}
+
+func (r *read) source() *Source { return &Source{r.call, r.fn.Name, r.blob.Size(), r.after.orNil()} }
+
+// storage is what has happened to a buffer with its sub-buffers, an image or an allocation.
+type storage struct {
+	born    int64
+	written interval
+	after   Launch
+}
+
+// reads yields a trace's reads in the order in which their bytes arrived.
+type reads struct {
+	walk
+	contents
+	buffers  map[trace.Object]*storage
+	memories map[int64]*storage // by the call that made the allocation
+	// anything is the latest command that may have written memory that it was not given.
+	anything      int64
+	anythingAfter Launch
+	pending       trace.Pending[*read]
+	count         int64
+	shared        bool // the program has memory that changes without a call
+}
+
+func newReads(file *trace.File, anyOrder bool) *reads {
+	return &reads{walk: newWalk(file, anyOrder), contents: contents{file: file}, buffers: map[trace.Object]*storage{}, memories: map[int64]*storage{}}
+}
+
+// next returns a read, or nil after the last.
+func (t *reads) next() *read {
+	for {
+		switch r := t.walk.next().(type) {
+		case nil:
+			for call, unseen := range t.pending.All {
+				t.pending.Take(call)
+				return unseen
+			}
+			return nil
+		case *trace.Call:
+			if r.Succeeded() {
+				t.addCall(r)
+			}
+		case *trace.Memory:
+			if t.shared = t.shared || r.Role == trace.Settled; r.Role != trace.Output && r.Role != trace.Dropped {
+				continue
+			}
+			if done, ok := t.pending.Take(r.Call); ok {
+				done.blob, done.space = slices.Clone(r.Blob), t.currentSpace()
+				done.known = r.Role == trace.Output && !t.contested(done)
+				return done
+			}
+		}
+	}
+}
+
+// contested reports whether a read that is still under way has the same destination, so that the bytes
+// may be either's.
+func (t *reads) contested(r *read) bool {
+	tries := 256
+	for _, other := range t.pending.All {
+		if r.fn.Command != api.Map && other.host.low < r.host.high && r.host.low < other.host.high {
+			return true
+		}
+		if tries--; tries == 0 {
+			break
+		}
+	}
+	return false
+}
+
+// locate returns the storage that a memory object or else an address lies in, and where in it.
+func (t *reads) locate(id trace.Object, address uint64) (s *storage, offset uint64) {
+	if o := t.objects.Get(id); o != nil && o.Made != nil {
+		if o.Made.Func.ID == api.ClCreateSubBuffer {
+			offset = o.Made.Arg("region").At(0)
+		}
+		return t.buffers[id], offset
+	}
+	if a := t.allocations.Find(address); a != nil && id == 0 {
+		return t.memories[a.Call], address - a.Address
+	}
+	return nil, 0
+}
+
+func (t *reads) addCall(c *trace.Call) {
+	switch f := c.Func; {
+	case f.Command == api.Launch:
+		t.addLaunch(c)
+	case f.Command == api.Batch || f.Command == api.Other && f.Unsupported != "":
+		t.anything, t.anythingAfter = c.Index, noLaunch
+	case f.Command == api.Read, f.Command == api.Write, f.Command == api.Copy, f.Command == api.Fill, f.Command == api.Map:
+		t.addTransfer(c)
+	case f.Result.Object == api.Mem:
+		t.addBuffer(c)
+	case f.ID == api.ClReleaseMemObject && t.objects.Get(c.Args[0].Object()) == nil:
+		delete(t.buffers, c.Args[0].Object())
+	case trace.Allocates(f):
+		t.memories[c.Index] = &storage{born: c.Index, after: noLaunch}
+		if len(t.memories) > 2*len(t.allocations.Live)+1024 {
+			live := map[int64]*storage{}
+			for _, a := range t.allocations.Live {
+				live[a.Call] = t.memories[a.Call]
+			}
+			t.memories = live
+		}
+	}
+}
+
+func (t *reads) addBuffer(c *trace.Call) {
+	id, s := trace.Object(c.Result), &storage{born: c.Index, after: noLaunch}
+	if o := t.objects.Get(id); o != nil && o.Parent != nil && t.buffers[o.Parent.ID] != nil {
+		s = t.buffers[o.Parent.ID]
+	} else if c.Arg("host_ptr").Word != 0 || c.Func.Unsupported != "" {
+		s.written = everything
+	}
+	t.buffers[id] = s
+}
+
+func (t *reads) addLaunch(c *trace.Call) {
+	state := t.arguments.Get(c.Args[c.Func.Kernel].Object())
+	for i := range state.Args {
+		s := t.buffers[trace.Object(state.Args[i].Word)]
+		if s == nil {
+			s, _ = t.locate(0, state.Args[i].At(0))
+		}
+		if s != nil {
+			s.written, s.after = everything, t.launch
+		}
+	}
+	if len(state.ExecInfo) > 0 {
+		t.anything, t.anythingAfter = c.Index, t.launch
+	}
+}
+
+// side returns the storage at one end of a transfer, and the part of it: everything, unless that is a
+// plain range.
+func (t *reads) side(c *trace.Call, mem, offset, address string) (*storage, interval) {
+	s, start := t.locate(c.Arg(mem).Object(), c.Arg(address).Word)
+	if s != nil && s.born < t.anything {
+		s.born, s.written = t.anything, everything
+		if t.anythingAfter.Number > s.after.Number {
+			s.after = t.anythingAfter
+		}
+	}
+	if start += c.Arg(offset).Word; c.Arg("size").Word == 0 {
+		return s, everything
+	}
+	return s, interval{start, start + c.Arg("size").Word}
+}
+
+func (t *reads) addTransfer(c *trace.Call) {
+	from, source := t.side(c, "mem", "offset", "ptr")
+	to, target, host := from, source, c.Arg("ptr").Word|c.Result
+	kind := c.Func.Command
+	if kind == api.Copy {
+		from, source = t.side(c, "src", "src_offset", "src_ptr")
+		to, target = t.side(c, "dst", "dst_offset", "dst_ptr")
+		host = c.Arg("dst_ptr").Word
+	}
+	flags, into := c.Arg("flags").Word, t.allocations.Find(host)
+	delivers := kind == api.Read || kind == api.Map && flags&api.CL_MAP_WRITE_INVALIDATE_REGION == 0
+	if delivers && (into == nil || !into.Shared) || kind == api.Copy && host != 0 && into == nil {
+		t.expect(c, from, source, host)
+	}
+	if kind == api.Read {
+		to, _ = t.locate(0, host)
+		target = everything
+	}
+	if to != nil && (kind != api.Map || flags != api.CL_MAP_READ) {
+		if to.written = to.written.hull(target); from != nil && from.after.Number > to.after.Number {
+			to.after = from.after
+		}
+	}
+}
+
+func (t *reads) expect(c *trace.Call, from *storage, source interval, host uint64) {
+	t.sawThread(c)
+	r := &read{call: c.Index, fn: c.Func, number: t.count, offset: source.low, written: everything, after: t.launch}
+	// The rows of a rectangle may lie between another's, so only its corner counts as its destination.
+	corner := c.Arg("host_origin")
+	host += corner.At(0) + corner.At(1)*c.Arg("host_row_pitch").Word + corner.At(2)*c.Arg("host_slice_pitch").Word
+	if r.host = (interval{host, host + c.Arg("size").Word}); corner.Len() == 0 || c.Arg("host_row_pitch").Word != 0 {
+		r.host.high = max(r.host.high, host+1)
+	}
+	if from != nil {
+		if r.after = from.after; source != everything || from.written.size() == 0 {
+			r.written = interval{max(from.written.low, source.low) - source.low, max(from.written.high, source.low) - source.low}
+		}
+	}
+	t.count++
+	t.pending.Put(c.Index, r)
+}

@@ -1,0 +1,243 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/cltape/cltape/trace"
+)
+
+// Results is the outcome of comparing what two programs got back from their devices.
+type Results struct {
+	Compared       int64             `json:"compared_results"`
+	Differing      int64             `json:"differing_results"`
+	CheckedBytes   uint64            `json:"checked_bytes"`
+	UncheckedBytes uint64            `json:"unchecked_bytes"` // never written, never seen, or overwritten by another read
+	First          *ResultDifference `json:"first_result_difference"`
+}
+
+// ResultDifference is a result that differs. If a Source is nil or their sizes differ, Bytes is empty.
+type ResultDifference struct {
+	Sources Pair[*Source] `json:"sources"`
+	Bytes
+	position int64 // the call in the first trace by which it had happened
+}
+
+// maxUnpaired bounds how many reads or calls may await their counterparts.
+const maxUnpaired = 1 << 18
+
+type comparison struct {
+	files Pair[*trace.File]
+	Results
+	notes  []string
+	gaveUp bool // some results were not reached
+
+	sides      Pair[*reads]
+	extraReads bool // a replay took checkpoints
+}
+
+func (c *comparison) run() error {
+	for _, f := range c.files {
+		if f.Header.NoData {
+			c.notes = append(c.notes, f.Path+" was recorded with --no-data, so it holds no results")
+			return nil
+		}
+	}
+	c.extraReads = hasCheckpoints(c.files[0]) != hasCheckpoints(c.files[1])
+	c.pairInOrder()
+	a, b := c.sides[0], c.sides[1]
+	if c.Differing > 0 && (a.threaded || b.threaded || c.extraReads) && a.err == nil && b.err == nil {
+		c.Results, c.gaveUp = Results{}, false
+		if c.pairInAnyOrder(); !c.extraReads {
+			c.notes = append(c.notes, "the reads came from several threads, so they were paired in any order")
+		}
+	}
+	if c.gaveUp {
+		c.notes = append(c.notes, fmt.Sprintf("more than %d reads had no counterpart, so the rest were not compared", maxUnpaired))
+	}
+	if err := cmp.Or(c.sides[0].err, c.sides[1].err); err != nil || !a.shared && !b.shared {
+		return err
+	}
+	return c.compareShared()
+}
+
+// alternate takes reads from the trace that is behind, while visit says how many await a counterpart.
+func (c *comparison) alternate(anyOrder bool, visit func(side int, r *read) (unpaired int)) {
+	c.sides = Pair[*reads]{newReads(c.files[0], anyOrder), newReads(c.files[1], anyOrder)}
+	for more := true; more && !c.gaveUp; {
+		more = false
+		for side, t := range c.sides {
+			if r := t.next(); r != nil {
+				more, c.gaveUp = true, c.gaveUp || visit(side, r) > maxUnpaired
+			}
+		}
+	}
+}
+
+func ordered(side int, own, other *read) Pair[*read] {
+	if side == 0 {
+		return Pair[*read]{own, other}
+	}
+	return Pair[*read]{other, own}
+}
+
+func (c *comparison) pairInOrder() {
+	waiting := map[int64]Pair[*read]{}
+	c.alternate(false, func(side int, r *read) int {
+		pair, half := waiting[r.number]
+		if pair[side] = r; half {
+			delete(waiting, r.number)
+			c.judge(pair)
+		} else {
+			waiting[r.number] = pair
+		}
+		return len(waiting)
+	})
+	for pair := range maps.Values(waiting) {
+		c.judge(pair)
+	}
+}
+
+// shape is what two reads must share to be paired in any order.
+type shape struct {
+	offset, size uint64
+	after        Launch
+}
+
+func (c *comparison) shapeOf(r *read) shape {
+	s := shape{r.offset, r.blob.Size(), r.after}
+	// Threads renumber launches. A replay does not, and a read that it added after another launch must not
+	// stand in for the program's.
+	if !c.extraReads {
+		s.after.Number = 0
+	}
+	return s
+}
+
+// pairInAnyOrder pairs reads that are equal, and then the rest by their shapes.
+func (c *comparison) pairInAnyOrder() {
+	type key struct {
+		shape
+		hash uint64
+	}
+	waiting, count := Pair[map[key][]*read]{{}, {}}, 0
+	c.alternate(true, func(side int, r *read) int {
+		k := key{c.shapeOf(r), c.sides[side].hash(r.blob.Slice(r.written.low, r.written.size()), r.space)}
+		equal := waiting[1-side][k]
+		if len(equal) == 0 {
+			waiting[side][k], count = append(waiting[side][k], r), count+1
+			return count
+		}
+		if waiting[1-side][k], count = equal[1:], count-1; len(equal) == 1 {
+			delete(waiting[1-side], k)
+		}
+		c.judge(ordered(side, r, equal[0]))
+		return count
+	})
+	rest := func(side int) []*read {
+		return slices.SortedFunc(slices.Values(slices.Concat(slices.Collect(maps.Values(waiting[side]))...)),
+			func(a, b *read) int { return cmp.Compare(a.number, b.number) })
+	}
+	byShape := map[shape][]*read{}
+	for _, r := range rest(1) {
+		byShape[c.shapeOf(r)] = append(byShape[c.shapeOf(r)], r)
+	}
+	for _, r := range rest(0) {
+		pair := Pair[*read]{r, nil}
+		if like := byShape[c.shapeOf(r)]; len(like) > 0 {
+			if c.First == nil {
+				c.moveNearestFirst(r, like)
+			}
+			pair[1], byShape[c.shapeOf(r)] = like[0], like[1:]
+		}
+		c.judge(pair)
+	}
+	for _, like := range byShape {
+		for _, r := range like {
+			c.judge(Pair[*read]{nil, r})
+		}
+	}
+}
+
+// moveNearestFirst finds the likeliest counterpart for the difference that will be shown.
+func (c *comparison) moveNearestFirst(r *read, others []*read) {
+	const tries = 16
+	least := uint64(math.MaxUint64)
+	for i, other := range others[:min(len(others), tries)] {
+		if difference, _ := c.compareReads(Pair[*read]{r, other}); difference.Differing < least {
+			least, others[0], others[i] = difference.Differing, other, others[0]
+		}
+	}
+}
+
+// judge compares two reads, of which one may be missing.
+func (c *comparison) judge(pair Pair[*read]) {
+	d := ResultDifference{position: cmp.Or(pair[0], pair[1]).call}
+	switch a, b := pair[0], pair[1]; {
+	case a == nil || b == nil:
+		side := slices.IndexFunc(pair[:], func(r *read) bool { return r != nil })
+		if c.excused(side, pair[side]) {
+			return
+		}
+		d.position += math.MaxInt64 / 2 // reads that have counterparts say more
+	case !a.known || !b.known:
+		c.UncheckedBytes += max(a.blob.Size(), b.blob.Size())
+		return
+	case a.blob.Size() == b.blob.Size():
+		var checked uint64
+		d.Bytes, checked = c.compareReads(pair)
+		c.CheckedBytes, c.UncheckedBytes = c.CheckedBytes+checked, c.UncheckedBytes+a.blob.Size()-checked
+		if d.Differing == 0 {
+			c.Compared += int64(min(checked, 1))
+			return
+		}
+	}
+	for side, r := range pair {
+		if r != nil {
+			d.Sources[side] = r.source()
+		}
+	}
+	c.differ(d)
+}
+
+// excused reports whether a read that the other trace lacks says nothing about the results.
+func (c *comparison) excused(side int, r *read) bool {
+	if c.sides[side].anyOrder && c.extraReads && hasCheckpoints(c.files[side]) {
+		return true
+	}
+	if c.gaveUp && c.sides[side].anyOrder || c.sides[1-side].cut() || !r.known {
+		c.UncheckedBytes += r.blob.Size()
+		return true
+	}
+	return false
+}
+
+func (c *comparison) differ(d ResultDifference) {
+	c.Compared++
+	if c.Differing++; c.First == nil || d.position < c.First.position {
+		c.First = &d
+	}
+}
+
+func (c *comparison) compareReads(pair Pair[*read]) (difference Bytes, checked uint64) {
+	// A checkpoint writes whole buffers back, which does not make all their bytes results.
+	part := pair[0].written.hull(pair[1].written)
+	if c.extraReads && hasCheckpoints(c.files[0]) {
+		part = pair[1].written
+	} else if c.extraReads {
+		part = pair[0].written
+	}
+	part.high = min(part.high, pair[0].blob.Size())
+	blobs := Pair[trace.Blob]{pair[0].blob.Slice(part.low, part.size()), pair[1].blob.Slice(part.low, part.size())}
+	for offset := uint64(0); offset < part.size(); offset += pieceSize {
+		data := Pair[[]byte]{c.sides[0].piece(blobs[0], offset), c.sides[1].piece(blobs[1], offset)}
+		if c.sides[0].err != nil || c.sides[1].err != nil {
+			break
+		}
+		difference.add(part.low+offset, data, Pair[space]{pair[0].space, pair[1].space})
+	}
+	return difference, part.size()
+}
