@@ -16,9 +16,11 @@ type failures struct {
 	unlogged map[trace.Object]*Finding
 }
 
+var buildFailures = map[api.ID]int32{api.ClBuildProgram: api.CL_BUILD_PROGRAM_FAILURE,
+	api.ClCompileProgram: api.CL_COMPILE_PROGRAM_FAILURE, api.ClLinkProgram: api.CL_LINK_PROGRAM_FAILURE}
+
 func (k *checker) failed(c *trace.Call) {
-	switch c.Status {
-	case api.CL_BUILD_PROGRAM_FAILURE, api.CL_COMPILE_PROGRAM_FAILURE, api.CL_LINK_PROGRAM_FAILURE:
+	if status, builds := buildFailures[c.Func.ID]; builds && (c.Status == status || c.Status == api.CL_BUILD_PROGRAM_FAILURE) {
 		k.buildFailed(c)
 		return
 	}
