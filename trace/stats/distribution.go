@@ -60,9 +60,10 @@ func (s *sample) add(value, weight int64) {
 }
 
 // margin adds what it costs that the weights miss the count, as they do when a row has only part of each block.
-func (s *sample) margin() int64 {
+// The mean of the whole row serves if the sample is empty.
+func (s *sample) margin(mean float64) int64 {
 	const z95 = 1.96
-	return int64(z95*math.Sqrt(s.variance) + math.Abs(float64(s.weight-s.taken-s.passedOver))*ratio(s.total, s.weight))
+	return int64(z95*math.Sqrt(s.variance) + math.Abs(float64(s.weight-s.taken-s.passedOver))*cmp.Or(ratio(s.total, s.weight), mean))
 }
 
 // add counts a value as many times as its weight. The budget is shared by all distributions.
@@ -111,7 +112,8 @@ func (d *distribution) times() Times {
 	}
 	percentile := func(percent int64) int64 { return ranked((d.weight*percent + 99) / 100) }
 	return Times{Total: d.total, Min: d.min, Median: percentile(50), P99: percentile(99), Max: d.max, Mean: d.total / d.weight,
-		Spread: ranked(d.weight*3/4) - percentile(25), Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin()}
+		Spread: ranked(d.weight*3/4) - percentile(25),
+		Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin(ratio(d.total, d.weight))}
 }
 
 // ratio returns a/b, or 0 where there is none.

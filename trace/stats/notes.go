@@ -10,7 +10,7 @@ import (
 // notes explains figures that are missing or are less than the whole truth.
 func (c *collector) notes(timelines []*timeline.Timeline) []string {
 	notes := append([]string{}, timeline.Caveats(timelines)...)
-	if len(c.report.Kernels) == 0 && !slices.ContainsFunc(timelines, func(t *timeline.Timeline) bool { return !t.Filter.All() }) {
+	if len(c.report.Kernels) == 0 && c.report.Complete && !slices.ContainsFunc(timelines, func(t *timeline.Timeline) bool { return !t.Filter.All() }) {
 		notes = append(notes, "the program launched no kernel with clEnqueueNDRangeKernel or clEnqueueTask; cltape dump shows what it did")
 	}
 	if c.unreturned > 0 {
