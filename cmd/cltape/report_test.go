@@ -49,7 +49,8 @@ func TestReportAgreesWithTheProgramAndTheClocks(t *testing.T) {
 				for _, ns := range times {
 					total += ns
 				}
-				want := stats.Times{Total: total, Min: times[0], Median: times[149], P99: times[296], Max: times[299], Mean: total / 300}
+				want := stats.Times{Total: total, Min: times[0], Median: times[149], P99: times[296], Max: times[299], Mean: total / 300,
+					Spread: times[224] - times[74]}
 				if k.Times != want || k.Launches != 300 || k.MaxWorkGroup == 0 {
 					t.Errorf("got %+v, want %+v", k, want)
 				}

@@ -112,7 +112,7 @@ func (d *distribution) times() Times {
 	}
 	percentile := func(percent int64) int64 { return ranked((d.weight*percent + 99) / 100) }
 	return Times{Total: d.total, Min: d.min, Median: percentile(50), P99: percentile(99), Max: d.max, Mean: d.total / d.weight,
-		Spread: ranked(d.weight*3/4) - percentile(25),
+		Spread:  ranked(d.weight*3/4) - percentile(25),
 		Rounded: d.rounded, Estimated: d.sample.taken+d.sample.passedOver > 0, Error: d.sample.margin(ratio(d.total, d.weight))}
 }
 
