@@ -80,7 +80,7 @@ func (e *engine) prepare(c *call) (g *gate, err error) {
 func (e *engine) submitted(c *call, g *gate) error {
 	q, f := c.queue(), c.fn
 	q.submitted++
-	if g != nil {
+	if q.latest = g; g != nil {
 		q.all = q.all.and(g)
 		if q.inOrder || f.ID == api.ClEnqueueBarrier || f.ID == api.ClEnqueueBarrierWithWaitList || f.ID == api.ClEnqueueWaitForEvents {
 			q.next = g

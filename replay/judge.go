@@ -25,7 +25,6 @@ type judgement struct {
 	result *outcome.Result
 	// The differences of the runs on poison, with the job's kernels and with the recorded ones. Nil if not run.
 	poisoned, unaltered map[checkKey]difference
-	last                int64 // the record up to which they ran
 	doubtful            bool
 }
 
@@ -89,14 +88,13 @@ func (j *judgement) runOnPoison() {
 		return
 	}
 	last, blank := int64(0), false
-	for i, d := range r.Differences {
-		if unwritten := d.Guessed || d.Cause != outcome.Status && r.Filled && d.Zeros == d.Differing; unwritten || i == 0 && r.Filled && isWrong(d) {
-			last, blank = d.Key.Record, blank || unwritten
+	for _, d := range r.Differences {
+		if d.Guessed || d.Cause != outcome.Status && r.Filled {
+			last, blank = d.Key.Record, blank || d.Guessed || d.Zeros == d.Differing
 		}
 	}
 	if last > 0 && r.Filled {
 		j.poisoned = j.differences(last, func(job *job) { job.Poison = true })
-		j.last = last
 	}
 	if blank && j.job.altered() {
 		j.unaltered = j.differences(last, func(job *job) { job.Poison, job.BuildOptions = true, "" })
@@ -112,7 +110,7 @@ func (j *judgement) isFault(d *difference) bool {
 	poisoned := j.poisoned[d.Key]
 	if d.Guessed {
 		poisoned = *d
-	} else if j.poisoned == nil || d.Key.Record > j.last || d.Zeros < d.Differing || poisoned.Zeros > 0 {
+	} else if j.poisoned == nil || d.Zeros < d.Differing || poisoned.Zeros > 0 {
 		return d.Differing > 0
 	}
 	certain := j.first.Same && !j.job.altered()
@@ -128,7 +126,7 @@ func (j *judgement) isFault(d *difference) bool {
 	case j.unaltered != nil:
 		certain = j.first.Same
 	}
-	if d.Untouched && !(certain && (d.Guessed || j.first.Productive.has(d.Launch))) {
+	if d.Untouched && !(certain && (d.Guessed && j.unaltered != nil || !d.Guessed && j.first.Productive.has(d.Launch))) {
 		d.Cause, d.Explanation = outcome.Unwritten, "nothing was written there, and the recording shows data"
 		return true
 	}
@@ -168,18 +166,24 @@ func (j *judgement) explain(faults []difference) []difference {
 		if resized < 0 && !j.first.Isolated {
 			resized = slices.IndexFunc(j.first.Resized, func(r resizing) bool { return r.Record < d.Key.Record })
 		}
-		poisoned, ran := j.poisoned[d.Key], j.poisoned != nil && d.Key.Record <= j.last
 		switch {
 		case d.Cause == outcome.Status:
 		case varying[d.Kernel]:
 			d.Cause, d.Explanation = outcome.Nondeterministic, "the result changes from run to run on one device, so it is not deterministic and the driver is not to blame"
 		case resized >= 0:
 			d.Cause, d.Explanation = outcome.WorkGroupSize, "the replay changed a work-group size, which a kernel may depend on: "+j.first.Resized[resized].Text
-		case d.Cause == outcome.Differs && ran && d.Hash != 0 && poisoned.Hash != d.Hash:
+		case d.Cause == outcome.Differs && j.poisoned != nil && d.Hash != 0 && j.poisoned[d.Key].Hash != d.Hash:
 			d.Cause, d.Explanation = outcome.Uninitialized, "the result depends on memory that nothing had written"
 		}
 	}
-	return faults
+	// With the recorded device and kernels, garbage in is all that can explain such garbage out.
+	return slices.DeleteFunc(faults, func(d difference) bool {
+		garbage := d.Cause == outcome.Uninitialized && j.first.Same && !j.job.altered()
+		if garbage {
+			j.excuse(&d, fmt.Sprintf("what kernel %s leaves in %s depends on memory that nothing had written", d.Kernel, d.Buffer), true)
+		}
+		return garbage
+	})
 }
 
 // findVarying runs the trace a few more times, and returns the kernels whose results then change.

@@ -16,8 +16,8 @@ type queue struct {
 
 	// Commands are numbered from 1. All up to ended have ended, and the program knew of those up to seen.
 	submitted, flushed, ended, seen uint64
-	// next holds back the next command, and all holds back any that was submitted.
-	next, all *gate
+	// What holds back the latest command, what will hold back the next, and what holds back any.
+	latest, next, all *gate
 	kept      []kept
 }
 

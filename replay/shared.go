@@ -23,6 +23,7 @@ type sharing struct {
 	// What has happened since then.
 	touched bool
 	users   []ticket // the commands that could write it
+	gates   []*gate  // that hold those back; the last is nil once one was free to run
 	changes []trace.Memory
 	guess   guess
 }
@@ -35,7 +36,8 @@ type guess struct {
 
 type sharedMemory struct {
 	touched []*allocation
-	epoch   int // counts the moments when all was settled
+	// elsewhere says that those commands could write other memory too.
+	elsewhere bool
 }
 
 func (e *engine) share(a *allocation) (err error) {
@@ -44,6 +46,7 @@ func (e *engine) share(a *allocation) (err error) {
 		return fmt.Errorf("cannot get %d bytes of memory: %w", a.size, err)
 	}
 	a.defined.Set(0, a.size, true)
+	e.shared.elsewhere = e.shared.elsewhere && len(e.shared.touched) > 0
 	if !a.direct {
 		return a.write(0, a.view)
 	}
@@ -60,16 +63,30 @@ func (a *allocation) unshare() {
 
 // touch takes note that a queue's latest command can write a storage.
 func (e *engine) touch(s *storage, q *queue) {
-	if a := s.allocation; a != nil && a.view != nil {
-		if !a.touched {
-			a.touched, e.shared.touched = true, append(e.shared.touched, a)
-		}
-		if i := slices.IndexFunc(a.users, func(t ticket) bool { return t.queue == q }); i >= 0 {
-			a.users[i].command = q.submitted
-		} else {
-			a.users = append(a.users, ticket{q, q.submitted})
-		}
+	a := s.allocation
+	if a == nil || a.view == nil {
+		e.shared.elsewhere = true
+		return
 	}
+	if !a.touched {
+		a.touched, e.shared.touched = true, append(e.shared.touched, a)
+	}
+	if i := slices.IndexFunc(a.users, func(t ticket) bool { return t.queue == q }); i >= 0 {
+		a.users[i].command = q.submitted
+	} else {
+		a.users = append(a.users, ticket{q, q.submitted})
+	}
+	if n := len(a.gates); n == 0 || a.gates[n-1] != nil && a.gates[n-1] != q.latest {
+		a.gates = append(a.gates, q.latest)
+	}
+}
+
+// untouched reports whether no command can have written the allocation since all was settled.
+func (a *allocation) untouched() bool {
+	if n := len(a.gates); n > 0 && a.gates[n-1] == nil {
+		return false
+	}
+	return !slices.ContainsFunc(a.gates, func(g *gate) bool { return g.holder() == nil })
 }
 
 func (e *engine) onSharedChange(m *trace.Memory) error {
@@ -84,11 +101,10 @@ func (e *engine) onSharedChange(m *trace.Memory) error {
 		return err
 	}
 	offset := m.Address - a.address
-	if !a.touched {
+	if a.untouched() {
 		if err := e.file.ReadBlob(m.Blob, a.view[offset:][:size]); err != nil {
 			return err
 		}
-		a.writers.Clear(offset, offset+size)
 		return e.publish(a, offset, bytes.Clone(a.view[offset:][:size]))
 	}
 	a.changes = append(a.changes, cloneMemory(m))
@@ -184,10 +200,9 @@ func (e *engine) settleShared() error {
 	}
 	for i := range e.report.Differences[first:] {
 		d := &e.report.Differences[first+i]
-		d.Untouched = d.Guessed && !changed
+		d.Untouched = d.Guessed && !changed && !e.shared.elsewhere
 	}
-	e.shared.touched = e.shared.touched[:0]
-	e.shared.epoch++
+	e.shared = sharedMemory{touched: e.shared.touched[:0]}
 	return nil
 }
 

@@ -1,0 +1,88 @@
+// Results that are right, wrong or beyond judging. Options such as -DFLIP plant the faults.
+#include "scenario.h"
+
+static const char source[] =
+    "#define I get_global_id(0)\n"
+    "#ifndef ERROR\n#define ERROR 0\n#endif\n"
+    "typedef float real;\n"
+    "typedef struct { int tag; real weight; } Item;\n"
+    "kernel void integers(global int *a) {\n"
+    "#ifdef FLIP\n  a[I] = -(int)I ^ (I == 77);\n#elif defined HALF\n  if (I < 128) a[I] = -(int)I;\n"
+    "#elif defined CRASH\n  *(volatile global int *)(ulong)(8 + I) = 1;\n"
+    "#elif defined SPIN\n  for (;;) atomic_inc(a);\n#elif !defined IDLE\n  a[I] = -(int)I;\n#endif\n}\n"
+    "kernel void zeros(global int *a) {\n#ifndef IDLE\n  a[I] = 0;\n#endif\n}\n"
+    "kernel void floats(global real *a, global Item *b) {\n"
+    "  a[I] = (I + 1) * (1 + ERROR); b[I].tag = I; b[I].weight = a[I];\n"
+    "#ifdef MAKE_NAN\n  if (I == 5) a[I] = NAN;\n#endif\n}\n"
+    "kernel void accumulate(global uint *a) { a[I] = a[I] * 3 + 1; }\n"
+    "kernel void group_sizes(global uint *a) { a[I] = get_local_size(0); }\n"
+    "kernel void address(global ulong *a) { a[I] = (ulong)a; }\n"
+    "kernel void say(global uint *a) { printf(\"the kernel says %u\\n\", a[0]); }\n";
+
+static void run_and_read(const char *name, cl_mem buffer, size_t items) {
+  cl_kernel kernel = kernel_from(source, name);
+  ARG(kernel, 0, buffer);
+  run_kernel(cl.queue, kernel, items);
+  read_back(buffer);
+}
+
+static void integers(void) {
+  mix(counting_buffer(COUNT_OF, 1), 1), run_and_read("integers", empty_buffer(SIZE), COUNT_OF);
+}
+static void zeros(void) { run_and_read("zeros", empty_buffer(SIZE), COUNT_OF); }
+static void half_written(void) { run_and_read("integers", dirty_buffer(), COUNT_OF / 2); }
+static void from_garbage(void) { run_and_read("accumulate", dirty_buffer(), COUNT_OF); }
+static void never_written(void) { read_back(dirty_buffer()); }
+static void nothing_read(void) { mix(counting_buffer(COUNT_OF, 1), 1), TRY(clFinish(cl.queue)); }
+static void printing(void) { run_and_read("say", counting_buffer(COUNT_OF, 41), 1); }
+
+// A buffer's address differs in each process, as the result of a race does, but dependably.
+static void unsteady(void) { run_and_read("address", empty_buffer(SIZE), SIZE / sizeof(cl_ulong)); }
+
+static void floats(void) {
+  cl_kernel kernel = kernel_from(source, "floats");
+  cl_mem plain = empty_buffer(SIZE), items = empty_buffer(2 * SIZE), copy = empty_buffer(SIZE);
+  ARG(kernel, 0, plain);
+  ARG(kernel, 1, items);
+  run_kernel(cl.queue, kernel, COUNT_OF);
+  TRY(clEnqueueCopyBuffer(cl.queue, plain, copy, 0, 0, SIZE, 0, NULL, NULL));
+  read_back(copy), read_back(items);
+}
+
+// The argument names the kernel.
+static void large_groups(void) {
+  size_t items = 4096;
+  cl_mem buffer = counting_buffer(items, 1);
+  cl_kernel kernel = NEW(clCreateKernel, program_from(source, "-cl-mad-enable -Dunused=\"-a b\""), arguments[0]);
+  ARG(kernel, 0, buffer);
+  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, &items, &items, 0, NULL, NULL));
+  read_back(buffer);
+}
+
+// Every launch rounds a little differently where OTHER is defined, and launch 613 is wrong there. PoCL's
+// compiler predefines a macro that no other does.
+static void chain(void) {
+  cl_program program = program_from(
+      "#ifndef POCL_DEVICE_ADDRESS_BITS\n#define OTHER 1\n#else\n#define OTHER 0\n#endif\n"
+      "kernel void drift(global float *a) { size_t i = get_global_id(0); a[i] = a[i] * (1.001f + OTHER * 2e-6f) + "
+      "0.25f; }\n"
+      "kernel void faulty(global float *a) { size_t i = get_global_id(0); a[i] += OTHER && i == 9 ? 2 * a[i] : 1; }\n",
+      "");
+  cl_kernel kernels[] = {NEW(clCreateKernel, program, "drift"), NEW(clCreateKernel, program, "faulty")};
+  cl_mem buffer = empty_buffer(SIZE);
+  TRY(clEnqueueFillBuffer(cl.queue, buffer, &(float){1}, sizeof(float), 0, SIZE, 0, NULL, NULL));
+  for (int i = 0; i < 1000; i++) {
+    ARG(kernels[i == 613], 0, buffer);
+    run_kernel(cl.queue, kernels[i == 613], COUNT_OF);
+  }
+  read_back(buffer);
+}
+
+static void native(void *unused) { (void)unused; }
+static void native_kernel(void) {
+  TRY(clEnqueueNativeKernel(cl.queue, native, NULL, 0, 0, NULL, NULL, 0, NULL, NULL)), TRY(clFinish(cl.queue));
+}
+
+SCENARIOS(SCENARIO(integers), SCENARIO(zeros), SCENARIO(half_written), SCENARIO(from_garbage), SCENARIO(never_written),
+          SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats), SCENARIO(large_groups),
+          SCENARIO(chain), SCENARIO(native_kernel))

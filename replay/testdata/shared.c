@@ -1,0 +1,117 @@
+// SVM and USM. With -DIDLE the kernels write nothing.
+#include "scenario.h"
+
+typedef struct {
+  cl_uint *values, *end;
+} View;
+
+static cl_kernel kernel_named(const char *name) {
+  static cl_program program;
+  if (!program)
+    program = program_from(
+        SKEWED
+        "#ifdef IDLE\n#define SET(place, value)\n#else\n#define SET(place, value) place = value + SKEW\n#endif\n"
+        "typedef struct { global uint *values, *end; } View;\n"
+        "kernel void bump(global uint *a) { SET(a[get_global_id(0)], a[get_global_id(0)] * 3 + 1); }\n"
+        "kernel void via_memory(global View *v) { for (global uint *p = v->values; p < v->end; p++) SET(*p, *p + 5); "
+        "v[1].values = v->end - 1; }\n"
+        "kernel void via_value(View v) { for (global uint *p = v.values; p < v.end; p++) SET(*p, *p + 7); }\n",
+        "");
+  return NEW(clCreateKernel, program, name);
+}
+
+static void bump(cl_uint *values, size_t count, cl_event after, cl_event *done) {
+  cl_kernel kernel = kernel_named("bump");
+  TRY(clSetKernelArgSVMPointer(kernel, 0, values));
+  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, &count, NULL, !!after, after ? &after : NULL, done));
+}
+
+static void *svm(cl_svm_mem_flags flags, size_t size) {
+  void *memory = clSVMAlloc(cl.context, CL_MEM_READ_WRITE | flags, size, 0);
+  EXPECT(memory);
+  return memory;
+}
+
+static cl_uint *fine_values(void) {
+  cl_uint *values = svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, SIZE);
+  count_from(values, COUNT_OF, 1);
+  return values;
+}
+
+static void coarse_with_pointers(void) {
+  cl_uint *values = svm(0, SIZE), host[COUNT_OF];
+  View *views = svm(0, 2 * sizeof *views), first = {values + 8, values + COUNT_OF};
+  TRY(clEnqueueSVMMemFill(cl.queue, values, &(cl_uint){6}, 4, SIZE, 0, NULL, NULL));
+  TRY(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_WRITE, views, 2 * sizeof *views, 0, NULL, NULL));
+  views[0] = views[1] = first;
+  TRY(clEnqueueSVMUnmap(cl.queue, views, 0, NULL, NULL));
+  cl_kernel kernel = kernel_named("via_memory");
+  TRY(clSetKernelArgSVMPointer(kernel, 0, views));
+  TRY(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof values, &values));
+  run_kernel(cl.queue, kernel, 1);
+  bump(values + 16, 16, NULL, NULL);
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, host, views, 2 * sizeof *views, 0, NULL, NULL));
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_FALSE, host, values, SIZE, 0, NULL, NULL));
+  TRY(clEnqueueSVMFree(cl.queue, 2, (void *[]){values, views}, NULL, NULL, 0, NULL, NULL));
+  TRY(clFinish(cl.queue));
+}
+
+static void buffer_on_svm(void) {
+  cl_uint *values = svm(0, SIZE), host[COUNT_OF];
+  count_from(host, COUNT_OF, 2);
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, values, host, SIZE, 0, NULL, NULL));
+  cl_mem buffer = NEW(clCreateBuffer, cl.context, CL_MEM_USE_HOST_PTR, SIZE, values);
+  bump(values, COUNT_OF, NULL, NULL);
+  read_back(buffer);
+}
+
+static void host_writes_between_launches(void) {
+  cl_uint *values = fine_values();
+  for (int i = 0; i < 3; i++) {
+    for (int j = 0; j < 20; j++) bump(values, COUNT_OF, NULL, NULL);
+    TRY(clFinish(cl.queue));
+    values[70 * i] += 1000;
+  }
+}
+
+static void host_writes_before_gate_opens(void) {
+  cl_uint *values = fine_values();
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  bump(values, COUNT_OF, gate, NULL);
+  values[9] = 12345;
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clFinish(cl.queue));
+}
+
+// The host fills one half of an allocation while a kernel is at work on the other.
+static void host_writes_beside_kernel(void) {
+  cl_uint *values = fine_values();
+  bump(values, COUNT_OF / 2, NULL, NULL);
+  count_from(values + COUNT_OF / 2, COUNT_OF / 2, 900);
+  bump(values + COUNT_OF / 2, COUNT_OF / 2, NULL, NULL);
+  TRY(clFinish(cl.queue));
+}
+
+// As a SYCL runtime works: pointers inside arguments, indirect access, and memory of all three kinds.
+static void usm_inside_arguments(void) {
+  cl_uint *kinds[] = {NEW(EXT(clHostMemAllocINTEL), cl.context, NULL, SIZE, 0),
+                      NEW(EXT(clSharedMemAllocINTEL), cl.context, cl.device, NULL, SIZE, 0),
+                      NEW(EXT(clDeviceMemAllocINTEL), cl.context, cl.device, NULL, SIZE, 0)};
+  count_from(kinds[0], COUNT_OF, 1);
+  TRY(EXT(clEnqueueMemFillINTEL)(cl.queue, kinds[1], &(cl_uint){4}, 4, SIZE, 0, NULL, NULL));
+  TRY(EXT(clEnqueueMemcpyINTEL)(cl.queue, CL_FALSE, kinds[2], kinds[0], SIZE, 0, NULL, NULL));
+  cl_kernel kernel = kernel_named("via_value");
+  for (size_t i = 0; i < COUNT(kinds); i++) {
+    for (cl_uint flag = CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL;
+         flag <= CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL; flag++)
+      clSetKernelExecInfo(kernel, flag, sizeof(cl_bool), &(cl_bool){CL_TRUE});
+    ARG(kernel, 0, ((View){kinds[i] + 1, kinds[i] + COUNT_OF}));
+    run_kernel(cl.queue, kernel, 1);
+  }
+  cl_uint host[COUNT_OF];
+  TRY(EXT(clEnqueueMemcpyINTEL)(cl.queue, CL_TRUE, host, kinds[2], SIZE, 0, NULL, NULL));
+  for (size_t i = 0; i < COUNT(kinds); i++) TRY(EXT(clMemBlockingFreeINTEL)(cl.context, kinds[i]));
+}
+
+SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(host_writes_between_launches),
+          SCENARIO(host_writes_before_gate_opens), SCENARIO(host_writes_beside_kernel), SCENARIO(usm_inside_arguments))

@@ -1,0 +1,186 @@
+package replay_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cltape/cltape/intercept/cltest"
+	"github.com/cltape/cltape/replay/outcome"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+func wantCause(t *testing.T, r *outcome.Result, cause outcome.Cause) {
+	t.Helper()
+	if r.Mismatches[0].Cause != cause {
+		t.Errorf("want the cause %q, got %+v", cause, r.Mismatches[0])
+	}
+}
+
+func TestOneFlippedBit(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/integers")
+	r := replay(t, env, outcome.Mismatched, path, "--build-options=-DFLIP")
+	want := []outcome.Mismatch{{Function: "clEnqueueReadBuffer", Cause: outcome.Differs, Launch: 1, Kernel: "integers",
+		Type: "int", Index: 77, Offset: 308, Expected: "-77", Actual: "-78", Differing: 1, Compared: 256, MaxError: 1}}
+	if diff := cmp.Diff(want, r.Mismatches, cmpopts.IgnoreFields(outcome.Mismatch{}, "Call", "Buffer")); diff != "" {
+		t.Error(diff)
+	}
+	env.Cltape(t, "replay", path, "--build-options=-DFLIP", "--once").Want(t, 1, "first at index 77 (int): got -78, recorded -77",
+		"last written by launch 1 (kernel integers)", "Verdict: mismatch")
+}
+
+// The types are typedefs, one of a struct, and one result is read through a copy.
+func TestFloatTolerance(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/floats")
+	const small, large = "--build-options=-DERROR=1e-6f", "--build-options=-DERROR=1e-3f"
+	if r := replay(t, env, outcome.Match, path, small); r.Tolerated != 512 {
+		t.Errorf("%d values were tolerated, want 512", r.Tolerated)
+	}
+	replay(t, env, outcome.Mismatched, path, small, "--exact", "--once")
+	replay(t, env, outcome.Mismatched, path, large, "--once")
+	replay(t, env, outcome.Match, path, large, "--tolerance=2e-3")
+	m := replay(t, env, outcome.Mismatched, path, "--build-options=-DMAKE_NAN", "--tolerance=1e9", "--once").Mismatches[0]
+	if m.Type != "float" || m.Index != 5 || m.Actual != "NaN" || m.Kernel != "floats" {
+		t.Errorf("a NaN is reported as %+v", m)
+	}
+}
+
+func TestKernelThatWritesNothing(t *testing.T) {
+	env := cltest.PoCL(t)
+	for _, name := range []string{"results/integers", "results/zeros", "shared/host_writes_between_launches"} {
+		t.Run(name, func(t *testing.T) {
+			path := record(t, env, name)
+			wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DIDLE"), outcome.Unwritten)
+			// The replay cannot know of this change, which is how a driver's fault looks.
+			if name != "results/zeros" {
+				wantCause(t, replay(t, env.With("POCL_EXTRA_BUILD_FLAGS=-DIDLE"), outcome.Mismatched, path), outcome.Unwritten)
+			}
+		})
+	}
+}
+
+func TestKernelThatWritesTooLittle(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/integers")
+	wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DHALF"), outcome.Unwritten)
+	// On another driver, nothing can tell this from garbage in the recording.
+	r := replay(t, cltest.PoCL7(t).With("POCL_EXTRA_BUILD_FLAGS=-DHALF"), outcome.Unchecked, path)
+	wantText(t, r.Remarks, "fails to write")
+}
+
+func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
+	// This makes the C library's fresh memory nonzero.
+	env := cltest.PoCL(t).With("MALLOC_PERTURB_=51")
+	for name, verdict := range map[string]outcome.Verdict{"half_written": outcome.Match, "never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked} {
+		t.Run(name, func(t *testing.T) {
+			if r := replay(t, env, verdict, record(t, env, "results/"+name)); r.UncheckedBytes < 500 {
+				t.Errorf("only %d bytes are unchecked", r.UncheckedBytes)
+			}
+		})
+	}
+}
+
+func TestNothingToCheck(t *testing.T) {
+	env := cltest.PoCL(t)
+	replay(t, env, outcome.Unchecked, record(t, env, "results/nothing_read"))
+}
+
+func TestCutTraceIsNoMatch(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/integers")
+	if err := os.Truncate(path, cltest.Open(t, path).Size-10); err != nil {
+		t.Fatal(err)
+	}
+	r := replay(t, env, outcome.Unchecked, path)
+	if wantText(t, r.Remarks, "ends before"); r.CheckedBytes == 0 {
+		t.Error("what the trace holds was not checked")
+	}
+}
+
+func TestNondeterminismIsToldApart(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/unsteady")
+	wantCause(t, replay(t, env, outcome.Mismatched, path), outcome.Nondeterministic)
+	wantCause(t, replay(t, env, outcome.Mismatched, path, "--against=cpu"), outcome.Nondeterministic)
+}
+
+func TestWorkGroupTooLarge(t *testing.T) {
+	home, away := cltest.PoCL(t), cltest.Rusticl(t)
+	r := replay(t, away, outcome.Match, record(t, home, "results/large_groups", "accumulate"))
+	wantText(t, r.Adaptations, "work-groups of 1024 instead of 4096")
+	wantCause(t, replay(t, away, outcome.Mismatched, record(t, home, "results/large_groups", "group_sizes")), outcome.WorkGroupSize)
+}
+
+func TestFirstDivergence(t *testing.T) {
+	home, away := cltest.PoCL(t), cltest.Intel(t)
+	path, stored := record(t, home, "results/chain"), filepath.Join(t.TempDir(), "checkpoints.cltape")
+	replay(t, home, outcome.Match, path, "--checkpoints", "-o", stored)
+	both := cltest.Together(t, home, away)
+	replay(t, both, outcome.Match, path, "--against=portable")
+	for way, r := range map[string]*outcome.Result{
+		"checkpoints": replay(t, away, outcome.Mismatched, stored),
+		"against":     replay(t, both, outcome.Mismatched, path, "--against=intel(r) opencl"),
+	} {
+		want := &outcome.Divergence{Launch: 613, Kernel: "faulty", Cause: outcome.Differs, Isolated: true}
+		if diff := cmp.Diff(want, r.FirstDivergence); diff != "" || r.MismatchCount != 1 || r.Tolerated == 0 {
+			t.Errorf("%s: %d mismatches, %d values tolerated\n%s", way, r.MismatchCount, r.Tolerated, diff)
+		}
+	}
+}
+
+func TestStepsFollowPointersAndGates(t *testing.T) {
+	env := cltest.PoCL7(t)
+	for _, name := range []string{"shared/coarse_with_pointers", "shared/usm_inside_arguments", "memory/hidden_from_host", "memory/sampled_image", "memory/reads_feed_write"} {
+		t.Run(name, func(t *testing.T) {
+			path, stored := record(t, env, name), filepath.Join(t.TempDir(), "checkpoints.cltape")
+			replay(t, env, outcome.Match, path, "--against=cpu")
+			replay(t, env, outcome.Match, path, "--checkpoints", "-o", stored)
+			replay(t, env, outcome.Match, stored)
+			if d := replay(t, env, outcome.Mismatched, stored, "--build-options=-DSKEW=1", "--once").FirstDivergence; d == nil || d.Launch != 0 {
+				t.Errorf("the first divergence is %+v, want launch 0", d)
+			}
+		})
+	}
+}
+
+func TestDriverFailuresAreNamed(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/integers")
+	env.Cltape(t, "replay", path, "--build-options=-DCRASH").Want(t, 2, "crashed", "launch 1 (kernel integers)")
+	env.Cltape(t, "replay", path, "--build-options=-Dintegers=1").Want(t, 2, "clBuildProgram", "does not build", "error")
+	// The first run compiles, which on a busy machine may take longer than the limit.
+	env.Cltape(t, "replay", path, "--build-options=-DSPIN", "--timeout=3s").Want(t, 2, "hung for 3s", "kernel")
+}
+
+func TestKernelsPrintOnce(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/printing")
+	const line = "the kernel says 41\n"
+	if r := env.Cltape(t, "replay", path, "--repeat=2").Want(t, 0, "SPREAD"); strings.Count(r.Stdout, line) != 1 {
+		t.Errorf("want the line once in:\n%s", r.Stdout)
+	}
+	var result outcome.Result
+	r := env.Cltape(t, "replay", path, "--repeat=3", "--json").Want(t, 0)
+	if r.JSON(t, &result); strings.Count(r.Stderr, line) != 1 {
+		t.Errorf("want the line once in:\n%s", r.Stderr)
+	}
+	if k := result.Kernels[0]; k.Name != "say" || k.Launches != 1 || k.Recorded.Total == 0 || k.Replayed.Timed != 3 || k.Replayed.Median == 0 {
+		t.Errorf("the times are %+v", k)
+	}
+}
+
+func TestBadRequests(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/nothing_read")
+	env.Cltape(t, "replay", path, "--device=gpu").Want(t, 2, `no device matches "gpu"`, "0:0")
+	env.Cltape(t, "replay", path, "-o", path).Want(t, 2, "is the input")
+	env.Cltape(t, "replay", path, "--checkpoints").Want(t, 2, "-o")
+	none := cltest.Vendors(t)
+	none.Cltape(t, "replay", path).Want(t, 2, "no OpenCL device", "install")
+	none.Cltape(t, "devices").Want(t, 2, "no OpenCL device")
+	twoDevices(t).Cltape(t, "devices").Want(t, 0, "0:0", "0:1", "Portable Computing Language")
+}
