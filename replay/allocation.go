@@ -236,14 +236,7 @@ func (e *engine) onFree(c *call) error {
 // free gives an allocation back once no command can use it. If one that is held back might, it stays.
 func (e *engine) free(a *allocation) error {
 	t := &e.allocations
-	err := e.drain()
-	for part := range e.host.mapped.Parts(a.address, a.address+a.size) {
-		if m := part.Value; m != nil {
-			m.memory = nil
-			delete(e.host.mappings, m.address)
-		}
-	}
-	e.host.mapped.Clear(a.address, a.address+a.size)
+	err := cmp.Or(e.drain(), e.abandonMappings(a.storage, nil))
 	t.recorded.Clear(a.address, a.address+a.size)
 	t.ours.Clear(a.ours, a.ours+a.size)
 	t.version++

@@ -35,6 +35,8 @@ type difference struct {
 	Untouched bool
 	// Shared says that it is in shared memory, and Guessed that the bytes were taken for the host's writes.
 	Shared, Guessed bool
+	// Overwrote says that the guess replaced results of this run.
+	Overwrote bool
 	// Hash covers the wrong values, and PeerHash what the other device gave.
 	Hash, PeerHash uint64
 }
@@ -188,7 +190,7 @@ func (e *engine) reportGuess(a *allocation) {
 	result.Add(compare.Array{Type: compare.Type{compare.UInt}, Offset: g.offset, Base: g.offset, Expected: g.expected[:], Actual: g.actual[:]}, compare.Tolerance{})
 	result.Bytes, result.Differing, result.Compared = g.bytes, (g.bytes+3)/4, a.size/4
 	d := e.differenceIn(a.storage, w, &result)
-	d.Guessed, d.Key.Guessed = true, true
+	d.Guessed, d.Key.Guessed, d.Overwrote = true, true, g.overwrote
 	e.addDifference(d)
 }
 

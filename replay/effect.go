@@ -54,7 +54,7 @@ func (e *engine) apply(x effect, q *queue) {
 // origin and pitches. A buffer that is copied to or from an image takes its size from that other object.
 func (c *call) regionOf(name, prefix, other string) (region, error) {
 	m := c.object(name).(*memory)
-	if m.storage == nil {
+	if m.storage == nil || m.storage.gone() {
 		return region{}, errMalformed
 	}
 	offset, shape := c.Arg(prefix+"offset").Word, trace.Linear(c.Arg("size").Word)

@@ -14,13 +14,14 @@ import (
 
 // engine is one run through a trace.
 type engine struct {
-	job    *job
-	file   *trace.File
-	plan   *plan
-	target *target
-	watch  *watch
-	times  *timesByKernel
-	report report
+	job     *job
+	file    *trace.File
+	plan    *plan
+	target  *target
+	watch   *watch
+	times   *timesByKernel
+	report  report
+	stopped bool // at a difference, short of the end
 
 	record   int64 // counts the records so far
 	call     call  // the one being made
@@ -79,7 +80,7 @@ func (e *engine) run() error {
 	if err == nil {
 		err = e.describe(e.drain())
 	}
-	if errors.Is(err, errStopped) {
+	if e.stopped = errors.Is(err, errStopped); e.stopped {
 		e.doubt(fmt.Sprintf("the replay stopped at call %d, since the rest of the trace builds on it", e.watch.call))
 		return nil
 	}
@@ -259,7 +260,7 @@ var errFailedAgain = errors.New("it failed, as it did in the recording")
 // settle compares the status of a call with the recorded one. It returns nil only if both are success.
 func (e *engine) settle(c *call, status int32) error {
 	switch {
-	case status == 0 && c.Status == 0:
+	case status == 0 && c.Status == 0: // as the status of a call that never returned is too
 		return nil
 	case !c.Returned():
 		return errFailedAgain

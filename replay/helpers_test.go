@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 }
 
 // scenario returns the command line of "FILE/SCENARIO".
-func scenario(t *testing.T, name string, args ...string) []string {
+func scenario(t testing.TB, name string, args ...string) []string {
 	t.Helper()
 	file, name, _ := strings.Cut(name, "/")
 	if programs.built[file] == "" {
@@ -41,7 +41,7 @@ func scenario(t *testing.T, name string, args ...string) []string {
 	return append([]string{programs.built[file], name}, args...)
 }
 
-func record(t *testing.T, env cltest.Env, name string, args ...string) string {
+func record(t testing.TB, env cltest.Env, name string, args ...string) string {
 	t.Helper()
 	path, _ := env.Record(t, append([]string{"--"}, scenario(t, name, args...)...)...)
 	return path
@@ -70,3 +70,8 @@ func wantText(t *testing.T, list []string, text string) {
 }
 
 func twoDevices(t testing.TB) cltest.Env { return cltest.PoCL(t).With("POCL_DEVICES=pthread pthread") }
+
+// quirky returns PoCL with one of the quirks of testdata/layer.c.
+func quirky(t testing.TB, quirk string) cltest.Env {
+	return cltest.PoCL(t).With("OPENCL_LAYERS="+cltest.Compile(t, "testdata/layer.c", "-shared", "-fPIC"), "QUIRK="+quirk)
+}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -39,6 +40,9 @@ func (d *driverError) Error() string {
 
 // run does the job in a new process and watches it.
 func (k *worker) run(ctx stdcontext.Context) (*report, error) {
+	// The process is killed when the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	cmd, w, reports, cleanUp, err := k.command()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a process for the driver: %w", err)
@@ -94,8 +98,11 @@ func crashed(state *os.ProcessState, w *watch) error {
 		advice: "a kernel may write out of bounds, which a replay on Oclgrind shows, or the driver has a fault"}
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
 		d.what = fmt.Sprintf("crashed (%s)", status.Signal())
-		if status.Signal() == syscall.SIGKILL {
-			d.what, d.advice = "was killed", "the machine may have run out of memory"
+		switch status.Signal() {
+		case syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP:
+			return errInterrupted
+		case syscall.SIGKILL:
+			d.what, d.advice, d.several = "was killed", "the machine may have run out of memory", false
 		}
 	}
 	return d

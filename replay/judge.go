@@ -119,7 +119,9 @@ func (j *judgement) isFault(d *difference) bool {
 		if d.Differing == 0 {
 			d.Mismatch = poisoned.Mismatch
 		}
-		d.Cause, d.Explanation = outcome.Unwritten, "the kernel leaves values unwritten that it wrote before it was altered"
+		if !d.Overwrote {
+			d.Cause, d.Explanation = outcome.Unwritten, "the kernel leaves values unwritten that it wrote before it was altered"
+		}
 		return true
 	case d.Differing == 0:
 		return false
@@ -134,10 +136,12 @@ func (j *judgement) isFault(d *difference) bool {
 	if d.Guessed {
 		reason = "of shared memory changed while commands ran, and are taken for the host's writes"
 	}
-	if !certain {
+	if d.Overwrote {
+		reason += "; a kernel had written them, so its result may be wrong instead"
+	} else if !certain {
 		reason += "; on another device or with other kernels, that could also be a kernel that fails to write them"
 	}
-	j.excuse(d, "some bytes "+reason, !certain)
+	j.excuse(d, "some bytes "+reason, !certain || d.Overwrote)
 	return false
 }
 

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
@@ -21,10 +23,10 @@ type signature struct {
 }
 
 type param struct {
-	// Without argument info neither is set.
-	isValue, isPointer bool
-	readOnly           bool
-	element            *element
+	// Without argument info none is set. A typedef may be a value, or hide a sampler or a queue.
+	isNumber, isTypedef, isHandle bool
+	readOnly                      bool
+	element                       *element
 }
 
 type kernel struct {
@@ -123,6 +125,8 @@ func (e *engine) makeKernel(c *call, p *program, id trace.Object, name string) (
 	return k, nil
 }
 
+var opaqueType = regexp.MustCompile(`^(image\dd\w*|sampler|queue)_t$`)
+
 func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature {
 	if p.signatures == nil {
 		p.signatures, p.elements = map[string]*signature{}, map[string]*element{}
@@ -141,13 +145,14 @@ func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature 
 		space, typeName := trace.Number(info(api.CL_KERNEL_ARG_ADDRESS_QUALIFIER)), trace.Text(info(api.CL_KERNEL_ARG_TYPE_NAME))
 		qualifiers, access := trace.Number(info(api.CL_KERNEL_ARG_TYPE_QUALIFIER)), trace.Number(info(api.CL_KERNEL_ARG_ACCESS_QUALIFIER))
 		t := &s.params[i]
-		t.isPointer = space == api.CL_KERNEL_ARG_ADDRESS_GLOBAL || space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT
-		// Drivers disagree on where images and pipes live, and a typedef can hide a sampler or a queue.
-		t.isValue = space == api.CL_KERNEL_ARG_ADDRESS_PRIVATE && typeName != "" && !strings.HasPrefix(typeName, "image") &&
-			qualifiers&api.CL_KERNEL_ARG_TYPE_PIPE == 0 && typeName != "sampler_t" && typeName != "queue_t"
+		isPointer := space == api.CL_KERNEL_ARG_ADDRESS_GLOBAL || space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT
+		// Drivers disagree on where images and pipes live.
+		t.isHandle = isPointer || qualifiers&api.CL_KERNEL_ARG_TYPE_PIPE != 0 || opaqueType.MatchString(typeName)
+		t.isNumber = !t.isHandle && compare.Named(typeName) != nil
+		t.isTypedef = !t.isHandle && !t.isNumber && typeName != ""
 		t.readOnly = space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT || access == api.CL_KERNEL_ARG_ACCESS_READ_ONLY ||
-			t.isPointer && qualifiers&api.CL_KERNEL_ARG_TYPE_CONST != 0
-		if t.isPointer && strings.HasSuffix(typeName, "*") {
+			isPointer && qualifiers&api.CL_KERNEL_ARG_TYPE_CONST != 0
+		if isPointer && strings.HasSuffix(typeName, "*") {
 			t.element = p.elementOf(typeName)
 		}
 	}
@@ -168,13 +173,20 @@ func (e *engine) unchanged(c *trace.Call) bool {
 
 func (e *engine) onSetArg(c *call) error {
 	k, index := c.kernel(), c.Args[argIndex].Word
-	if c.Status != 0 || index >= uint64(len(k.args)) {
-		// Without the program's handles and addresses, only a value can be refused in the same way.
-		if c.fn.ID != api.ClSetKernelArg || len(c.Args[argValue].Data) == 8 && index < uint64(len(k.args)) && !k.signature.params[index].isValue {
+	if c.Status != 0 {
+		// Without the program's handles and addresses, only other values can be refused in the same way.
+		if c.fn.ID != api.ClSetKernelArg || len(c.Args[argValue].Data) >= 8 {
 			return nil
 		}
 		return e.invoke(c)
 	}
+	const maxParams = 4096
+	if index >= maxParams {
+		return errMalformed
+	}
+	// The driver may not have said how many there are.
+	k.args = append(k.args, make([]argument, max(0, int(index)+1-len(k.args)))...)
+	k.signature.params = append(k.signature.params, make([]param, max(0, len(k.args)-len(k.signature.params)))...)
 	a := &k.args[index]
 	if a.function = c.fn.ID; a.function == api.ClSetKernelArg {
 		value := &c.Args[argValue]
@@ -191,8 +203,9 @@ func (e *engine) setArg(k *kernel, index int) int32 {
 	a.object, a.addresses, a.version = nil, a.addresses[:0], e.allocations.version
 	words := cl.Words{k.handle, uint64(index), a.size}
 	function, word := api.ClSetKernelArg, a.value.At(0)
-	if a.value.Word != 0 && a.size == 8 {
-		if o := e.objects.get(trace.Object(a.value.Word)); o != nil && o.base().platform == k.platform && (!p.isValue || o.base().kind != api.Mem && !e.isNumber(k, index)) {
+	candidate := a.value.Word != 0 && a.size == 8 && !p.isNumber
+	if candidate {
+		if o := e.objects.get(trace.Object(a.value.Word)); o != nil && o.base().platform == k.platform && p.takes(o.base().kind) {
 			a.object = o
 		}
 	}
@@ -200,7 +213,7 @@ func (e *engine) setArg(k *kernel, index int) int32 {
 	case a.value.Pointer != trace.Read:
 	case a.object != nil:
 		words[argValue] = cl.List(a.object.base().handle)
-	case a.function != api.ClSetKernelArg || p.isPointer && a.size == 8 && word != 0:
+	case a.function != api.ClSetKernelArg || a.size == 8 && word != 0 && (p.isHandle || candidate && !p.isTypedef && e.allocations.find(word) == nil):
 		ours, target := e.allocations.pointer(word)
 		if target == nil {
 			words[argValue] = cl.List(0) // a handle or a pointer that was no longer valid
@@ -225,10 +238,9 @@ func (e *engine) setArg(k *kernel, index int) int32 {
 	return status
 }
 
-// isNumber reports whether a parameter has a built-in number's type, which no typedef of a sampler has.
-func (e *engine) isNumber(k *kernel, index int) bool {
-	name := k.platform.String(api.ClGetKernelArgInfo, k.handle, uint64(index), api.CL_KERNEL_ARG_TYPE_NAME)
-	return slices.Contains([]string{"long", "ulong", "size_t", "double", "uintptr_t", "intptr_t"}, name)
+// takes reports whether a parameter that is no number can be an object of a kind.
+func (p *param) takes(kind api.ObjectKind) bool {
+	return kind == api.Sampler || kind == api.Queue || kind == api.Mem && !p.isTypedef
 }
 
 // restoreKernel gives a kernel a state that it or its like had.

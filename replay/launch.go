@@ -67,11 +67,12 @@ func (e *engine) launch(c *call) error {
 // readyKernel makes sure that a launch is given nothing that is gone, and can reach what the recorded one could.
 func (e *engine) readyKernel(k *kernel) error {
 	for i := range k.args {
-		if o := k.args[i].object; o != nil && o.base().handle == 0 {
+		o := k.args[i].object
+		if m, ok := o.(*memory); o != nil && o.base().handle == 0 || ok && m.storage != nil && m.storage.gone() {
 			return fmt.Errorf("argument %d of %s is %s %d, which the program had released", i, k.signature.name, o.base().kind, o.base().id)
 		}
 	}
-	if e.allocations.version == 0 || k.listed == e.allocations.version+1 || !e.reachesAll(&k.kernelState) && len(k.execInfo) == 0 {
+	if e.allocations.version == 0 || k.listed == e.allocations.version+1 {
 		return nil
 	}
 	// SVM has no indirect access, so where it carries USM, every allocation is listed.

@@ -66,7 +66,7 @@ func (e *engine) enqueueMap(c *call) (err error) {
 	if m.ready = t.event; m.ready != nil {
 		m.ready.holds++
 	}
-	e.host.mappings[t.address] = append(e.host.mappings[t.address], m)
+	e.host.mappings[t.address], t.mappings = append(e.host.mappings[t.address], m), append(t.mappings, m)
 	if !shared && c.Func.ID != api.ClEnqueueMapImage {
 		e.host.mapped.Set(t.address, t.address+t.host.Span(), m)
 	}
@@ -76,28 +76,40 @@ func (e *engine) enqueueMap(c *call) (err error) {
 	return nil
 }
 
-// takeMapping returns the latest mapping of an object at a recorded address, or nil.
-func (e *engine) takeMapping(c *call) *mapping {
-	address, owner := c.Arg("ptr").Word, c.object("mem")
-	list := e.host.mappings[address]
-	for i, m := range slices.Backward(list) {
-		if m.owner != owner {
-			continue
-		}
-		if e.host.mappings[address] = slices.Delete(list, i, i+1); len(list) == 1 {
-			delete(e.host.mappings, address)
-		}
-		e.host.mapped.Remove(address, address+m.host.Span(), m)
-		return m
+// endMapping forgets a mapping, whose memory is about to go.
+func (e *engine) endMapping(m *mapping) (err error) {
+	h, isThis := &e.host, func(other *mapping) bool { return other == m }
+	if h.mappings[m.address] = slices.DeleteFunc(h.mappings[m.address], isThis); len(h.mappings[m.address]) == 0 {
+		delete(h.mappings, m.address)
 	}
-	return nil
+	m.storage.mappings, m.memory = slices.DeleteFunc(m.storage.mappings, isThis), nil
+	h.mapped.Remove(m.address, m.address+m.host.Span(), m)
+	if m.ready != nil {
+		err = e.letGo(m.ready)
+	}
+	return cmp.Or(err, e.forget(m.transfer))
+}
+
+// abandonMappings ends the mappings of an object, or for nil of a whole storage, that the program never unmapped.
+func (e *engine) abandonMappings(s *storage, owner entity) (err error) {
+	for _, m := range slices.Clone(s.mappings) {
+		if owner == nil || m.owner == owner {
+			err = cmp.Or(err, e.drain(), e.endMapping(m))
+		}
+	}
+	return err
 }
 
 func (e *engine) enqueueUnmap(c *call) error {
 	if c.Status != 0 {
 		return nil // the pointer that it was refused for has no counterpart here
 	}
-	m := e.takeMapping(c)
+	var m *mapping
+	for _, candidate := range e.host.mappings[c.Arg("ptr").Word] {
+		if candidate.owner == c.object("mem") {
+			m = candidate
+		}
+	}
 	if m == nil {
 		// Drivers take an unmap of SVM that was never mapped.
 		if e.allocations.find(c.Arg("ptr").Word) != nil {
@@ -110,13 +122,7 @@ func (e *engine) enqueueUnmap(c *call) error {
 		err = e.writeThrough(m, c.memory[0].Blob)
 	}
 	c.set("ptr", cl.Address(m.memory))
-	if m.memory = nil; e.host.transfers[m.call] != nil {
-		err = cmp.Or(err, e.forget(m.transfer))
-	}
-	if m.ready != nil {
-		err = cmp.Or(err, e.letGo(m.ready))
-	}
-	if err != nil {
+	if err = cmp.Or(err, e.endMapping(m)); err != nil {
 		return err
 	}
 	return e.submit(c)

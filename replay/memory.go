@@ -140,8 +140,11 @@ func (e *engine) createPipe(c *call) error {
 }
 
 func (m *memory) close(e *engine) error {
-	if m.storage != nil && m.storage.memory == m {
+	if m.storage == nil {
+		return nil
+	}
+	if m.storage.memory == m {
 		e.steps.remove(m.storage)
 	}
-	return nil
+	return e.abandonMappings(m.storage, m)
 }

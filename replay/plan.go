@@ -102,6 +102,10 @@ func (p *planner) addCall(c *trace.Call) {
 		return
 	}
 	p.needs.add(c, &p.programs)
+	for i := 0; f.ID == api.ClCreateContext && i < c.Arg("devices").Len(); i++ {
+		// The driver may have answered no query about it.
+		p.addFact(&trace.Fact{Object: trace.Object(c.Arg("devices").At(i))})
+	}
 	if f.Result.Object == api.Queue {
 		p.queued[c.Arg("device").Object()] = true
 	}
@@ -154,7 +158,7 @@ func (p *planner) addFact(f *trace.Fact) {
 	const maxDevices = 256
 	p.objects.Add(f)
 	switch o := p.objects.Get(f.Object); f.Name {
-	case api.CL_DEVICE_NAME:
+	case 0, api.CL_DEVICE_NAME:
 		if o.Made == nil && len(p.devices) < maxDevices && !slices.Contains(p.devices, o) {
 			p.devices = append(p.devices, o)
 		}

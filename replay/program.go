@@ -189,7 +189,8 @@ func (e *engine) build(x *context, p *program, unit *trace.Unit, how building) (
 	if err != nil {
 		return err
 	}
-	if b.Source = append(b.Source, how.suffix...); how.suffix != "" {
+	if how.suffix != "" {
+		b.Source = append(bytes.TrimRight(b.Source, "\x00"), how.suffix...)
 		b.Options = strings.ReplaceAll(b.Options, "-Werror", "") + " -w"
 	}
 	if p.handle == 0 || !bytes.Equal(p.code, b.Source) {

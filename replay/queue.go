@@ -18,7 +18,7 @@ type queue struct {
 	submitted, flushed, ended, seen uint64
 	// What holds back the latest command, what will hold back the next, and what holds back any.
 	latest, next, all *gate
-	kept      []kept
+	kept              []kept
 }
 
 // kept is what must stay until a command has ended.

@@ -109,3 +109,24 @@ func TestRefusalGivesEveryReason(t *testing.T) {
 	path, _ = env.Record(t, append([]string{"--no-data", "--"}, scenario(t, "results/integers")...)...)
 	env.Cltape(t, "replay", path).Want(t, 2, "--no-data")
 }
+
+func TestFineGrainedMemoryOnCoarseGrained(t *testing.T) {
+	home, away := cltest.PoCL7(t), quirky(t, "coarse")
+	for _, name := range []string{"host_writes_between_launches", "host_writes_before_gate_opens", "usm_inside_arguments"} {
+		t.Run(name, func(t *testing.T) {
+			wantText(t, faithful(t, away, record(t, home, "shared/"+name)).Adaptations, "carried on coarse-grained")
+		})
+	}
+}
+
+func TestStatusThatDiffersEitherWay(t *testing.T) {
+	plain, refusing := cltest.PoCL(t), quirky(t, "refuse")
+	refused := record(t, refusing, "order/launch_may_fail")
+	replay(t, refusing, outcome.Match, refused)
+	for _, r := range []*outcome.Result{replay(t, plain, outcome.Mismatched, refused),
+		replay(t, refusing, outcome.Mismatched, record(t, plain, "order/launch_may_fail"))} {
+		if m := r.Mismatches[0]; m.Cause != outcome.Status || m.Kernel != "mix_in" || m.Expected == m.Actual {
+			t.Errorf("the mismatch is %+v", m)
+		}
+	}
+}

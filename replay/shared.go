@@ -32,6 +32,7 @@ type sharing struct {
 type guess struct {
 	bytes, offset    uint64
 	expected, actual [4]byte
+	overwrote        bool // some were results of this run
 }
 
 type sharedMemory struct {
@@ -101,6 +102,11 @@ func (e *engine) onSharedChange(m *trace.Memory) error {
 		return err
 	}
 	offset := m.Address - a.address
+	if a.untouched() && m.Role != trace.HostWrite && a.direct {
+		if err := e.noticeStrayWrites(a, offset, m); err != nil {
+			return err
+		}
+	}
 	if a.untouched() {
 		if err := e.file.ReadBlob(m.Blob, a.view[offset:][:size]); err != nil {
 			return err
@@ -116,6 +122,31 @@ func (e *engine) onSharedChange(m *trace.Memory) error {
 		return err
 	}
 	return e.applyHostChanges(a, offset, m)
+}
+
+// noticeStrayWrites finds a kernel that got to an allocation in a way that it did not declare.
+func (e *engine) noticeStrayWrites(a *allocation, offset uint64, m *trace.Memory) error {
+	if m.Role == trace.Settled {
+		if err := e.drain(); err != nil {
+			return err
+		}
+	}
+	if size := m.Shape.Size(); e.differs(a.view[offset:][:size], cl.At(a.ours+offset, size), offset) {
+		if a.gates = append(a.gates, nil); !a.touched {
+			a.touched, e.shared.touched = true, append(e.shared.touched, a)
+		}
+	}
+	return nil
+}
+
+// differs reports whether this run's bytes differ from recorded ones by more than their pointers.
+func (e *engine) differs(recorded, ours []byte, offset uint64) bool {
+	if bytes.Equal(recorded, ours) {
+		return false
+	}
+	ours = bytes.Clone(ours)
+	e.allocations.reconcile(recorded, ours, offset)
+	return !bytes.Equal(recorded, ours)
 }
 
 // publish writes recorded bytes to an allocation. It relocates data in place.
@@ -140,12 +171,18 @@ func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory)
 	e.allocations.reconcile(before, ours, offset)
 	// If the program had waited for every command that could write here, and then submitted another, it
 	// may have changed their results in between.
-	finished := m.Role == trace.Racing && !slices.ContainsFunc(a.users, func(t ticket) bool { return t.command > t.queue.seen })
+	finished := m.Role == trace.Racing && len(a.users) > 0 && !slices.ContainsFunc(a.users, func(t ticket) bool { return t.command > t.queue.seen })
 	applied := false
 	for at := 0; at < len(ours); at += 8 {
 		end := min(at+8, len(ours))
-		if bytes.Equal(ours[at:end], recorded[at:end]) || !finished && !hostsWord(before[at:end], ours[at:end], recorded[at:end]) {
+		if bytes.Equal(ours[at:end], recorded[at:end]) {
 			continue
+		}
+		if !hostsWord(before[at:end], ours[at:end], recorded[at:end]) {
+			if !finished {
+				continue
+			}
+			a.guess.overwrote = true
 		}
 		if a.guess.bytes == 0 {
 			first := at
@@ -216,13 +253,8 @@ func (e *engine) settleAllocation(a *allocation) (changed bool, err error) {
 		}
 	}
 	for _, m := range a.changes {
-		offset := m.Address - a.address
-		before := a.view[offset:][:m.Shape.Size()]
-		if now := ours[offset:][:len(before)]; !changed && !bytes.Equal(now, before) {
-			now = bytes.Clone(now)
-			e.allocations.reconcile(before, now, offset)
-			changed = !bytes.Equal(now, before)
-		}
+		offset, size := m.Address-a.address, m.Shape.Size()
+		changed = changed || e.differs(a.view[offset:][:size], ours[offset:][:size], offset)
 	}
 	for _, m := range a.changes {
 		if err := e.file.ReadBlob(m.Blob, a.view[m.Address-a.address:][:m.Shape.Size()]); err != nil {

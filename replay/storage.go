@@ -30,6 +30,7 @@ type storage struct {
 	// holdsPointers says that a kernel may get from it to other allocations.
 	holdsPointers bool
 	dirty         bool // it is in steps.dirty
+	mappings      []*mapping
 }
 
 // writer is the last launch that could write some bytes. The zero value stands for the host.
@@ -92,7 +93,13 @@ func (s *storage) read(offset, size uint64) ([]byte, error) {
 }
 
 // write replaces a range on the device. Commands that use it must have ended.
-func (s *storage) write(offset uint64, data []byte) error { return s.transfer(offset, data, true) }
+func (s *storage) write(offset uint64, data []byte) error {
+	err := s.transfer(offset, data, true)
+	if x := s.context; err == nil && x.side != 0 && (s.allocation == nil || !s.allocation.direct) {
+		err = x.platform.Do(api.ClFinish, x.side) // a write may return once the driver has copied its source
+	}
+	return err
+}
 
 // fill gives new storage known contents, so that two runs agree on it and can tell what was written.
 func (e *engine) fill(s *storage) {

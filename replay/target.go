@@ -71,7 +71,7 @@ func refusal(file *trace.File, reasons []string) error {
 }
 
 func (p *plan) isTwin(recorded *trace.Info, d *device) bool {
-	return d.Name == recorded.Name() && d.Platform == p.platformOf(recorded)
+	return d.Name == recorded.Text(api.CL_DEVICE_NAME) && (d.Platform == p.platformOf(recorded) || d.Name == "")
 }
 
 // assign gives each recorded device a twin if the first has one among the candidates and the others

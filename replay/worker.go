@@ -134,7 +134,7 @@ func (j *job) do(w *watch) (r report, err error) {
 		}
 	}
 	r = e.report
-	if j.Repeat > 0 && err == nil {
+	if j.Repeat > 0 && err == nil && !e.stopped {
 		times = new(timesByKernel)
 		cl.Unrecorded(func() { err = e.repeat(&r, times) })
 	}

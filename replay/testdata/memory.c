@@ -67,14 +67,14 @@ static void pinned_staging(void) {
 
 static void rectangles_and_fills(void) {
   cl_mem whole = empty_buffer(4 * SIZE), other = counting_buffer(4 * COUNT_OF, 3);
-  cl_mem part = NEW(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &((cl_buffer_region){2 * SIZE, SIZE}));
+  cl_mem part = NEW(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &((cl_buffer_region){0, SIZE}));
   cl_uint host[4 * COUNT_OF];
   count_from(host, COUNT(host), 8);
   size_t here[] = {12, 2, 1}, there[] = {4, 1, 0}, region[] = {36, 3, 2};
   TRY(clEnqueueFillBuffer(cl.queue, whole, host, 8, 0, 4 * SIZE, 0, NULL, NULL));
-  TRY(clEnqueueWriteBufferRect(cl.queue, part, CL_FALSE, here, there, region, 64, 320, 80, 400, host, 0, NULL, NULL));
+  TRY(clEnqueueWriteBufferRect(cl.queue, whole, CL_FALSE, here, there, region, 64, 320, 80, 400, host, 0, NULL, NULL));
   mix(part, 2);
-  TRY(clEnqueueCopyBufferRect(cl.queue, part, other, here, there, region, 64, 320, 48, 0, 0, NULL, NULL));
+  TRY(clEnqueueCopyBufferRect(cl.queue, whole, other, here, there, region, 64, 320, 48, 0, 0, NULL, NULL));
   TRY(clEnqueueMigrateMemObjects(cl.queue, 1, &other, CL_MIGRATE_MEM_OBJECT_HOST, 0, NULL, NULL));
   TRY(clEnqueueReadBufferRect(cl.queue, other, CL_TRUE, there, here, region, 48, 0, 100, 500, host, 0, NULL, NULL));
   TRY(clReleaseMemObject(whole));

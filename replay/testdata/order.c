@@ -111,6 +111,15 @@ static void refused_calls(void) {
   mix_and_read(buffer);
 }
 
+static void launch_may_fail(void) {
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  cl_kernel kernel = mixer("mix_in");
+  ARG(kernel, 0, buffer);
+  ARG(kernel, 1, (cl_ulong)1);
+  for (int i = 0; i < 3; i++) clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){COUNT_OF}, NULL, 0, NULL, NULL);
+  read_back(buffer);
+}
+
 // The program lets go of a program, and gets it back from its kernel.
 static void released_and_brought_back(void) {
   cl_kernel first = kernel_from(mix_source, "derive");
@@ -145,5 +154,5 @@ static void killed_while_waiting(void) {
 }
 
 SCENARIOS(SCENARIO(blocked_until_other_thread), SCENARIO(many_threads), SCENARIO(out_of_order_queue),
-          SCENARIO(learnt_without_waiting), SCENARIO(second_device), SCENARIO(sub_device), SCENARIO(refused_calls),
+          SCENARIO(learnt_without_waiting), SCENARIO(second_device), SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(launch_may_fail),
           SCENARIO(released_and_brought_back), SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))

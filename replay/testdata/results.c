@@ -53,7 +53,7 @@ static void floats(void) {
 static void large_groups(void) {
   size_t items = 4096;
   cl_mem buffer = counting_buffer(items, 1);
-  cl_kernel kernel = NEW(clCreateKernel, program_from(source, "-cl-mad-enable -Dunused=\"-a b\""), arguments[0]);
+  cl_kernel kernel = NEW(clCreateKernel, program_from(source, "-cl-mad-enable"), arguments[0]);
   ARG(kernel, 0, buffer);
   TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, &items, &items, 0, NULL, NULL));
   read_back(buffer);

@@ -15,7 +15,7 @@ static cl_kernel kernel_named(const char *name) {
         "kernel void bump(global uint *a) { SET(a[get_global_id(0)], a[get_global_id(0)] * 3 + 1); }\n"
         "kernel void via_memory(global View *v) { for (global uint *p = v->values; p < v->end; p++) SET(*p, *p + 5); "
         "v[1].values = v->end - 1; }\n"
-        "kernel void via_value(View v) { for (global uint *p = v.values; p < v.end; p++) SET(*p, *p + 7); }\n",
+        "kernel void via_value(ulong2 v) { for (ulong p = v.x; p < v.y; p += 4) SET(*(global uint *)p, p - v.x); }\n",
         "");
   return NEW(clCreateKernel, program, name);
 }
