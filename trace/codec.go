@@ -40,33 +40,36 @@ func (c *codec) reset(firstCall int64, body, times []byte) {
 	*c = codec{decoding: c.decoding, body: column{data: body}, times: column{data: times}, nextCall: firstCall, words: c.words}
 }
 
-func (c *codec) failed() bool { return c.bad || c.body.bad || c.times.bad }
+func (c *codec) failed() bool { return c.bad || c.body.left() < 0 || c.times.left() < 0 }
 
-// column is a run of varints and bytes. Reading past its end gives zeros and sets bad.
+// column is a run of varints and bytes. Reading past its end gives zeros and leaves at past the end.
 type column struct {
 	data []byte
 	at   int
-	bad  bool
 }
 
 func (c *column) put(v uint64) { c.data = appendNumber(c.data, v) }
 
-// get is a plain loop so that it is inlined, which one that calls binary.Uvarint is not.
 func (c *column) get() (v uint64) {
-	for shift := 0; c.at < len(c.data); shift += 7 {
-		b := c.data[c.at]
-		c.at++
+	v, c.at = varint(c.data, c.at)
+	return v
+}
+
+// varint is binary.Uvarint as a plain loop, which is inlined.
+func varint(data []byte, at int) (v uint64, next int) {
+	for shift := 0; uint(at) < uint(len(data)); shift += 7 {
+		b := data[at]
+		at++
 		if v |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
-			return v
+			return v, at
 		}
 	}
-	c.bad = true
-	return 0
+	return 0, len(data) + 1
 }
 
 func (c *column) take(n uint64) []byte {
-	if n > uint64(c.left()) {
-		c.bad = true
+	if c.left() < 0 || n > uint64(c.left()) {
+		c.at = len(c.data) + 1
 		return nil
 	}
 	start := c.at
@@ -137,7 +140,7 @@ func list[S ~[]E, E any](c *codec, v *S, limit int) S {
 	number(c, &n)
 	switch {
 	case !c.decoding:
-	case n > uint64(min(limit, c.body.left())):
+	case n > uint64(max(0, min(limit, c.body.left()))):
 		*v, c.bad = nil, true
 	default:
 		*v = append((*v)[:0], make(S, n)...)

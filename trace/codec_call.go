@@ -113,67 +113,109 @@ func (c *codec) putArguments(thread uint32, list []Argument) {
 	c.nextCall += int64(len(list))
 }
 
-// decodedCall is a Call with the storage that its slices point into.
+// decodedCall is a Call with the storage that its slices point into. Each function has its own, so that
+// what never changes between its calls is set once.
 type decodedCall struct {
 	Call
 	args    [api.MaxParams]Arg
 	handles [api.MaxParams][8]byte
+	// Sets of parameters, a bit for each.
+	indirect, handle, argument uint16
+}
+
+func newDecodedCall(f *api.Func) *decodedCall {
+	call := &decodedCall{Call: Call{Func: f}}
+	call.Args = call.args[:len(f.Params)]
+	for i, p := range f.Params {
+		if p.Indirect {
+			call.indirect |= 1 << i
+		}
+		if p.Kind == api.Handle {
+			call.handle |= 1 << i
+		} else if p.Kind == api.Argument {
+			call.argument |= 1 << i
+		}
+	}
+	return call
 }
 
 // decodeCall reads what follows the tag of the function at the given position of the header.
-func (c *codec) decodeCall(call *decodedCall, f *api.Func, position int) {
-	body := &c.body
-	flags := body.get()
-	call.Func, call.Phase, call.Timed = f, Phase(flags&phaseMask), flags&timedFlag != 0
-	if flags&threadFlag != 0 {
-		c.thread = uint32(body.get())
+func (c *codec) decodeCall(call *decodedCall, position int) {
+	data := c.body.data
+	flags, at := varint(data, c.body.at)
+	call.Phase, call.Timed, call.Status, call.Stack, call.Index = Phase(flags&phaseMask), flags&timedFlag != 0, 0, 0, c.nextCall
+	if flags&^timedFlag == 0 {
+		c.nextCall++
+	} else {
+		c.body.at = at
+		c.decodeRarities(call, flags)
+		at = c.body.at
 	}
-	call.Thread, call.Status, call.Stack, call.Result, call.Index = c.thread, 0, 0, 0, c.nextCall
+	call.Thread = c.thread
+
+	gap, next := varint(c.times.data, c.times.at)
+	duration, next := varint(c.times.data, next)
+	start := c.clock + int64(unzigzag(gap))
+	end := start + int64(duration)
+	call.Start, call.End, c.clock, c.times.at = start, end, end, next
+	if end < start {
+		c.bad = true
+	}
+
+	last := (*[wordsPerFunc]uint64)(c.words[position*wordsPerFunc:])
+	for i := range call.args[:len(call.Args)] {
+		var n uint64
+		a, bit := &call.args[i], uint16(1)<<(i&15)
+		if n, at = varint(data, at); call.indirect&bit == 0 {
+			last[i] += unzigzag(n)
+			a.Word = last[i]
+			continue
+		}
+		switch size := n - uint64(Read); {
+		case n < uint64(Read):
+			a.Data, a.Pointer = nil, Pointer(n)
+		case size == 8 && call.handle&bit != 0:
+			n, at = varint(data, at)
+			last[i] += unzigzag(n)
+			binary.LittleEndian.PutUint64(call.handles[i][:], last[i])
+			a.Data, a.Pointer = call.handles[i][:], Read
+		case at <= len(data) && size <= uint64(len(data)-at):
+			a.Data, a.Pointer = data[at:at+int(size):at+int(size)], Read
+			at += int(size)
+		default:
+			c.bad = true
+		}
+		if call.argument&bit != 0 {
+			n, at = varint(data, at)
+			last[i] += unzigzag(n)
+			a.Word = last[i]
+		}
+	}
+	if call.Func.Result.Kind > api.Status {
+		var n uint64
+		n, at = varint(data, at)
+		last[api.MaxParams] += unzigzag(n)
+		call.Result = last[api.MaxParams]
+	}
+	c.body.at = at
+}
+
+// decodeRarities reads the fields that most calls do without.
+func (c *codec) decodeRarities(call *decodedCall, flags uint64) {
+	if flags&threadFlag != 0 {
+		c.thread = uint32(c.body.get())
+	}
 	if flags&statusFlag != 0 {
-		call.Status = int32(unzigzag(body.get()))
+		call.Status = int32(unzigzag(c.body.get()))
 	}
 	if flags&stackFlag != 0 {
-		call.Stack = uint32(body.get())
+		call.Stack = uint32(c.body.get())
 	}
 	if call.Phase == Resumed {
-		call.Index -= int64(body.get())
+		call.Index -= int64(c.body.get())
 		c.bad = c.bad || call.Index < 0 || call.Index >= c.nextCall
 	} else {
 		c.nextCall++
 	}
-
-	call.Start = c.clock + int64(unzigzag(c.times.get()))
-	call.End = call.Start + int64(c.times.get())
-	c.clock = call.End
-	c.bad = c.bad || call.End < call.Start || call.Phase == Unfinished
-
-	last := (*[wordsPerFunc]uint64)(c.words[position*wordsPerFunc:])
-	call.Args = call.args[:len(f.Params)]
-	for i := range call.Args {
-		a, p := &call.args[i], &f.Params[i]
-		n := body.get()
-		// Fields are set one by one: a struct built on the stack and then copied stalls the processor.
-		switch a.Word, a.Pointer = 0, Read; {
-		case !p.Indirect:
-			last[i] += unzigzag(n)
-			a.Word, a.Data, a.Pointer = last[i], nil, Null
-			continue
-		case n < uint64(Read):
-			a.Data, a.Pointer = nil, Pointer(n)
-		case n == uint64(Read)+8 && p.Kind == api.Handle:
-			last[i] += unzigzag(body.get())
-			binary.LittleEndian.PutUint64(call.handles[i][:], last[i])
-			a.Data = call.handles[i][:]
-		default:
-			a.Data = body.take(n - uint64(Read))
-		}
-		if p.Kind == api.Argument {
-			last[i] += unzigzag(body.get())
-			a.Word = last[i]
-		}
-	}
-	if f.Result.Kind > api.Status {
-		last[api.MaxParams] += unzigzag(body.get())
-		call.Result = last[api.MaxParams]
-	}
+	c.bad = c.bad || call.Phase == Unfinished
 }

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"sort"
+
+	"github.com/cltape/cltape/trace/api"
 )
 
 // ErrCut is why a trace ends when its file was cut short or its recorder did not finish.
@@ -28,13 +30,13 @@ type Reader struct {
 	ended     bool
 	err       error
 
-	call    decodedCall
+	calls   []*decodedCall // by position in the header, once met
 	records [endTag + 1]Record
 }
 
 // Reader returns a reader at the first record.
 func (f *File) Reader() *Reader {
-	r := &Reader{file: f, offset: f.firstEnd, open: map[int64]*Call{}}
+	r := &Reader{file: f, offset: f.firstEnd, open: map[int64]*Call{}, calls: make([]*decodedCall, len(f.funcs))}
 	r.codec = codec{decoding: true, words: make([]uint64, len(f.funcs)*wordsPerFunc)}
 	r.records = [...]Record{new(Memory), new(Timing), new(Fact), new(Include), new(Stack), new(Note), new(End)}
 	return r
@@ -74,10 +76,18 @@ func (r *Reader) Next() Record {
 		r.nextBlock()
 	}
 	var record Record
-	if tag := c.body.get(); tag-firstCallTag < uint64(len(r.file.funcs)) {
-		c.decodeCall(&r.call, r.file.funcs[tag-firstCallTag], int(tag-firstCallTag))
-		r.follow(&r.call.Call)
-		record = &r.call.Call
+	if tag := c.body.get(); tag-firstCallTag < uint64(len(r.calls)) {
+		position := int(tag - firstCallTag)
+		call := r.calls[position]
+		if call == nil {
+			call = newDecodedCall(r.file.funcs[position])
+			r.calls[position] = call
+		}
+		c.decodeCall(call, position)
+		if call.Launch = -1; call.Phase != Whole || call.Func.Command == api.Launch {
+			r.follow(&call.Call)
+		}
+		record = &call.Call
 	} else if tag < uint64(len(r.records)) {
 		record = r.records[tag]
 		record.code(c)
@@ -91,7 +101,6 @@ func (r *Reader) Next() Record {
 
 // follow numbers launches and pairs the two records of a split call.
 func (r *Reader) follow(call *Call) {
-	call.Launch = -1
 	if call.isLaunch() {
 		call.Launch = r.launches
 		r.launches++

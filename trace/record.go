@@ -145,7 +145,9 @@ func (c *Call) Returned() bool { return c.Phase == Whole || c.Phase == Resumed }
 func (c *Call) Succeeded() bool { return c.Status == 0 && c.Returned() }
 
 // Blocks reports whether the call waits for commands.
-func (c *Call) Blocks() bool { return c.Func.Blocks || c.Func.Blocking >= 0 && c.Args[c.Func.Blocking].Word != 0 }
+func (c *Call) Blocks() bool {
+	return c.Func.Blocks || c.Func.Blocking >= 0 && c.Args[c.Func.Blocking].Word != 0
+}
 
 // Clone returns a copy that outlives the next read.
 func (c *Call) Clone() *Call {
