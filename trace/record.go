@@ -286,12 +286,12 @@ type Stack struct {
 
 // Frame is one function in a stack. Any field may be empty.
 type Frame struct {
-	Function string // as the linker spells it
-	File     string
-	Line     uint32
-	Module   string
-	Address  uint64 // within the module
-	Inlined  bool   // into the next frame
+	Function string `json:"function"` // as the linker spells it
+	File     string `json:"file"`
+	Line     uint32 `json:"line"`
+	Module   string `json:"module"`
+	Address  uint64 `json:"address"` // within the module
+	Inlined  bool   `json:"inlined"` // into the next frame
 }
 
 // Fidelity says how well a trace replays.
