@@ -22,7 +22,7 @@ repeated uploads and builds, and waits that starve the device. The exit status i
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
 		result := check.Run(files[0])
 		if !*asJSON {
-			text.Check(os.Stdout, result)
+			text.Check(progressLine.Before(os.Stdout), result)
 		} else if err := printJSON(result); err != nil {
 			return err
 		}

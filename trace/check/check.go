@@ -64,8 +64,8 @@ type timedCommand struct {
 
 // Run checks a trace. One that is cut short or damaged is checked as far as it goes.
 func Run(file *trace.File) *Result {
-	k := &checker{file: file, findings: newFindings(), lifetimes: newLifetimes(), order: newOrder(), memory: newMemory(),
-		signatures: newSignatures(), builds: map[uint64]int64{}, stalls: map[*Finding]*stretch{}}
+	k := &checker{file: file, findings: newFindings(), lifetimes: newLifetimes(), events: newEvents(), order: newOrder(),
+		memory: newMemory(), signatures: newSignatures(), builds: map[uint64]int64{}, stalls: map[*Finding]*stretch{}}
 	r := file.Reader()
 	for record := r.Next(); record != nil; record = r.Next() {
 		if c, ok := record.(*trace.Call); !ok {
@@ -152,7 +152,10 @@ func (k *checker) addCall(c *trace.Call) {
 
 func (k *checker) addCommand(c *trace.Call) {
 	q := k.queueOf(c)
-	m := timedCommand{origin: k.originOf(c), device: q.device, stall: k.endStall(q.device, c)}
+	m := timedCommand{device: q.device}
+	if k.setOrigin(&m.origin, c); q.device.idle {
+		m.stall = k.endStall(q.device, c)
+	}
 	at := k.enqueue(q, c)
 	if c.Func.Command == api.Launch {
 		k.launch(c, &m.origin, &at)

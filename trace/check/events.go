@@ -9,20 +9,20 @@ import (
 
 // event is an event to which the program holds a reference, or for which it awaits a callback.
 type event struct {
+	id trace.Object // 0 in a free slot
 	origin
 	stamp
 	device          *device // nil for a user event
 	refs, callbacks int32
 }
 
-// generation is how many live events are followed at the least. Some programs leak one per command.
-const generation = 1 << 15
+// Objects are numbered in order, so the recent events fit a ring. One that is still alive when the ring
+// comes round moves to a map, until that is full: some programs leak an event with every command.
+const recentEvents, maxOldEvents = 1 << 13, 1 << 16
 
 type events struct {
-	recent, older map[trace.Object]*event
-	spare         []*event
-	last          *event
-	lastID        trace.Object
+	recent *[recentEvents]event
+	old    map[trace.Object]*event
 
 	// Events up to this one may have been counted as leaks and forgotten. Late is how many of those
 	// were released after all.
@@ -30,31 +30,29 @@ type events struct {
 	late      int64
 }
 
+func newEvents() events {
+	return events{recent: new([recentEvents]event), old: map[trace.Object]*event{}}
+}
+
 func (t *events) get(id trace.Object) *event {
-	if id != t.lastID {
-		if t.lastID, t.last = id, t.recent[id]; t.last == nil {
-			t.last = t.older[id]
-		}
+	if e := &t.recent[id%recentEvents]; e.id == id && id != 0 {
+		return e
 	}
-	return t.last
+	return t.old[id]
 }
 
 func (k *checker) addEvent(id trace.Object, o *origin, at *stamp, d *device) {
 	t := &k.events
-	if t.recent == nil || len(t.recent) == generation {
-		k.leakEvents(t.older)
-		for id, e := range t.older {
-			t.forgotten, t.spare = max(t.forgotten, id), append(t.spare, e)
-		}
-		t.recent, t.older = make(map[trace.Object]*event, len(t.older)), t.recent
+	e := &t.recent[id%recentEvents]
+	if e.id != 0 && len(t.old) < maxOldEvents {
+		moved := *e
+		t.old[e.id], e.after = &moved, nil
+	} else if e.id != 0 {
+		t.forgotten = max(t.forgotten, e.id)
+		k.leakEvent(e)
 	}
-	if len(t.spare) == 0 {
-		t.spare = append(t.spare, new(event))
-	}
-	e := t.spare[len(t.spare)-1]
-	t.spare = t.spare[:len(t.spare)-1]
-	*e = event{origin: *o, stamp: stamp{at.point, append(e.after[:0], at.after...)}, device: d, refs: 1}
-	t.recent[id], t.last, t.lastID = e, e, id
+	e.id, e.origin, e.device, e.refs, e.callbacks = id, *o, d, 1, 0
+	e.point, e.after = at.point, append(e.after[:0], at.after...)
 }
 
 // followEvent applies a successful call that makes a user event or takes events, and is no command.
@@ -97,42 +95,48 @@ func (k *checker) countEvent(c *trace.Call, id trace.Object, change int32) {
 	}
 	if e.refs += change; e.refs == 0 {
 		*k.releasedEvents.slot(id) = release{id, c.Index}
-		k.events.retire(id, e)
+		k.events.retire(e)
 	}
 }
 
 func (k *checker) countCallback(id trace.Object, change int32) {
 	if e := k.events.get(id); e != nil {
 		e.callbacks += change
-		k.events.retire(id, e)
+		k.events.retire(e)
 	}
 }
 
-func (t *events) retire(id trace.Object, e *event) {
-	if e.refs <= 0 && e.callbacks <= 0 {
-		delete(t.recent, id)
-		delete(t.older, id)
-		t.spare, t.last = append(t.spare, e), nil
+func (t *events) retire(e *event) {
+	if e.refs > 0 || e.callbacks > 0 {
+		return
+	}
+	if e != &t.recent[e.id%recentEvents] {
+		delete(t.old, e.id)
+	}
+	e.id = 0
+}
+
+func (k *checker) leakEvent(e *event) {
+	if e.id == 0 || e.refs <= 0 {
+		return
+	}
+	f, first := k.note(group{rule: Leak, level: Warning, variant: int64(api.Event)}, &e.origin)
+	if first || e.call < f.Call && f.Hint != "" {
+		f.Call, f.Time = e.call, e.time
+		f.Message = fmt.Sprintf("%s was never released; %v made it", objectName(api.Event, e.id), e.origin)
+		f.Hint = "call clReleaseEvent, or ask for no event where none is needed"
 	}
 }
 
-func (k *checker) leakEvents(live map[trace.Object]*event) {
-	for id, e := range live {
-		if e.refs <= 0 {
-			continue
-		}
-		f, first := k.note(group{rule: Leak, level: Warning, variant: int64(api.Event)}, &e.origin)
-		if first || e.call < f.Call && f.Hint != "" {
-			f.Call, f.Time = e.call, e.time
-			f.Message = fmt.Sprintf("%s was never released; %v made it", objectName(api.Event, id), &e.origin)
-			f.Hint = "call clReleaseEvent, or ask for no event where none is needed"
-		}
+// leakEvents reports the events that are left, and takes back those that were counted too early. Which
+// ones those were is not known, but the total is right. It must run before other leaks are reported.
+func (k *checker) leakEvents() {
+	for _, e := range k.events.old {
+		k.leakEvent(e)
 	}
-}
-
-// discountEvents takes back the leaks that were counted too early. Which ones they were is not known, but
-// the total is right. It must run before any other kind of leak is reported.
-func (k *checker) discountEvents() {
+	for i := range k.events.recent {
+		k.leakEvent(&k.events.recent[i])
+	}
 	for _, f := range k.sorted() {
 		if n := min(f.Count, k.events.late); f.Rule == Leak && n > 0 {
 			f.Count, k.events.late = f.Count-n, k.events.late-n

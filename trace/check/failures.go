@@ -34,7 +34,7 @@ func (k *checker) failed(c *trace.Call) {
 		return
 	}
 	o := k.originOf(c)
-	if f.Message = fmt.Sprintf("%v failed with %s", &o, api.StatusName(c.Status)); level == Advice {
+	if f.Message = fmt.Sprintf("%v failed with %s", o, api.StatusName(c.Status)); level == Advice {
 		f.Hint = "this is harmless if the program was only asking what the driver has"
 	} else if c.Status == api.CL_PROFILING_INFO_NOT_AVAILABLE {
 		f.Hint = "make the queue with CL_QUEUE_PROFILING_ENABLE, and wait for the event before asking"
@@ -96,7 +96,7 @@ func (k *checker) commandFailed(o *origin, status int32) {
 		level = Warning
 	}
 	if f, first := k.note(group{rule: FailedCommand, level: level, variant: int64(status)}, o); first {
-		f.Message = fmt.Sprintf("%v was accepted, and its command then failed with %s", o, api.StatusName(status))
+		f.Message = fmt.Sprintf("%v was accepted, and its command then failed with %s", *o, api.StatusName(status))
 	}
 }
 
@@ -106,6 +106,6 @@ func (k *checker) neverReturned(c *trace.Call) {
 	}
 	if f, first := k.noteCall(group{rule: UnfinishedCall, level: Warning}, c); first {
 		o := k.originOf(c)
-		f.Message = fmt.Sprintf("%v never returned: the program crashed or was killed during it", &o)
+		f.Message = fmt.Sprintf("%v never returned: the program crashed or was killed during it", o)
 	}
 }

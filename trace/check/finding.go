@@ -59,9 +59,9 @@ type Finding struct {
 	Cost  int64  `json:"cost_ns"`
 	Bytes uint64 `json:"bytes"`
 
-	Log    string        `json:"log,omitempty"` // the compiler's
-	Stack  []trace.Frame `json:"-"`             // of Call, if it was recorded
-	Record *trace.Call   `json:"-"`             // Call itself, if the checker still had it
+	Log    string        `json:"log,omitempty"`   // the compiler's
+	Stack  []trace.Frame `json:"stack,omitempty"` // of Call, if it was recorded
+	Record *trace.Call   `json:"-"`               // Call itself, if the checker still had it
 	// Objects holds what is known of the objects in Record.
 	Objects Objects `json:"-"`
 }
@@ -80,12 +80,17 @@ type origin struct {
 	stack      uint32
 }
 
-func (k *checker) originOf(c *trace.Call) origin {
-	o := origin{call: c.Index, time: c.Start, fn: c.Func, stack: c.Stack}
+func (k *checker) originOf(c *trace.Call) (o origin) {
+	k.setOrigin(&o, c)
+	return o
+}
+
+// setOrigin fills an empty origin in place, which matters once per command.
+func (k *checker) setOrigin(o *origin, c *trace.Call) {
+	o.call, o.time, o.fn, o.stack = c.Index, c.Start, c.Func, c.Stack
 	if c.Func.Kernel >= 0 {
 		o.kernel = k.objects.Get(c.Args[c.Func.Kernel].Object())
 	}
-	return o
 }
 
 // name returns the name of the call's kernel, or else of its function.
@@ -96,7 +101,7 @@ func (o *origin) name() string {
 	return o.fn.Name
 }
 
-func (o *origin) String() string {
+func (o origin) String() string {
 	if o.kernel == nil {
 		return o.fn.Name
 	}
@@ -127,17 +132,34 @@ type findings struct {
 	groups map[groupKey]*Finding
 	listed map[group]int // by rule and level alone
 	stacks map[uint32][]trace.Frame
+	// A fault in a loop may recur with every call, and this spares it the hashing of a key.
+	recent [64]struct {
+		key groupKey
+		*Finding
+	}
 }
 
 func newFindings() findings {
-	return findings{map[groupKey]*Finding{}, map[group]int{}, map[uint32][]trace.Frame{}}
+	return findings{groups: map[groupKey]*Finding{}, listed: map[group]int{}, stacks: map[uint32][]trace.Frame{}}
 }
 
 func (t *findings) addStack(s *trace.Stack) { t.stacks[s.ID] = slices.Clone(s.Frames) }
 
 // note counts an occurrence. If it is the first of its group, the caller is to describe the finding.
 func (t *findings) note(g group, o *origin) (f *Finding, first bool) {
-	key, class := groupKey{g, o.fn, o.name(), o.stack}, group{rule: g.rule, level: g.level}
+	key := groupKey{g, o.fn, o.name(), o.stack}
+	slot := &t.recent[(uint(o.fn.ID)+uint(o.stack)+uint(g.variant)+uint(len(key.name)+9*len(g.subject)))%uint(len(t.recent))]
+	if slot.key != key {
+		slot.key = key
+		slot.Finding, first = t.find(key, o)
+	}
+	slot.Count++
+	return slot.Finding, first
+}
+
+func (t *findings) find(key groupKey, o *origin) (f *Finding, first bool) {
+	g := key.group
+	class := group{rule: g.rule, level: g.level}
 	if f = t.groups[key]; f == nil && t.listed[class] == maxGroups {
 		key = groupKey{group: class}
 		f = t.groups[key]
@@ -150,7 +172,6 @@ func (t *findings) note(g group, o *origin) (f *Finding, first bool) {
 			f.Message = fmt.Sprintf("more of this kind, in other places than the %d that are listed", maxGroups)
 		}
 	}
-	f.Count++
 	return f, first
 }
 
@@ -174,6 +195,7 @@ func (k *checker) attach(f *Finding, c *trace.Call) {
 
 func (t *findings) drop(unwanted func(*Finding) bool) {
 	maps.DeleteFunc(t.groups, func(_ groupKey, f *Finding) bool { return unwanted(f) })
+	clear(t.recent[:])
 }
 
 func (t *findings) sorted() []*Finding {

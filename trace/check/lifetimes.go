@@ -82,9 +82,10 @@ func (k *checker) checkHandles(c *trace.Call) {
 }
 
 func (k *checker) usedAfterRelease(c *trace.Call, grave *release, kind api.ObjectKind) {
-	level, hint := Error, "release it after its last use"
+	const later = "release it after its last use"
+	level, hint := Error, later
 	if k.objects.Get(grave.id) != nil {
-		level, hint = Warning, "only the objects made from it keep it alive; "+hint
+		level, hint = Warning, "only the objects made from it keep it alive; "+later
 	}
 	f, first := k.noteCall(group{rule: UseAfterRelease, level: level, variant: int64(kind)}, c)
 	if !first {
@@ -92,7 +93,7 @@ func (k *checker) usedAfterRelease(c *trace.Call, grave *release, kind api.Objec
 	}
 	o := k.originOf(c)
 	f.Related, f.Hint = grave.call, hint
-	f.Message = fmt.Sprintf("%v was given %s, which call %d had released", &o, objectName(cmp.Or(kind, api.Mem), grave.id), grave.call)
+	f.Message = fmt.Sprintf("%v was given %s, which call %d had released", o, objectName(cmp.Or(kind, api.Mem), grave.id), grave.call)
 	if c.Func.Release {
 		f.Hint = "it was released more often than it was made and retained"
 	}
@@ -115,7 +116,7 @@ func (k *checker) checkStaleArgument(c *trace.Call, a *trace.KernelArg) {
 	}
 	if f, first := k.noteCall(group{rule: UseAfterRelease, level: Error, subject: "argument", variant: int64(a.Index)}, c); first {
 		o := k.originOf(c)
-		f.Message = fmt.Sprintf("%v has %s as argument %d, which call %d had released", &o, name, a.Index, by)
+		f.Message = fmt.Sprintf("%v has %s as argument %d, which call %d had released", o, name, a.Index, by)
 		f.Related, f.Hint = by, "a kernel holds no reference to its arguments; release them after the last enqueue"
 	}
 }
@@ -169,9 +170,7 @@ func (k *checker) followAllocations(c *trace.Call) {
 }
 
 func (k *checker) reportLeaks() {
-	k.leakEvents(k.events.older)
-	k.leakEvents(k.events.recent)
-	k.discountEvents()
+	k.leakEvents()
 	for _, o := range slices.SortedFunc(k.objects.All, func(a, b *trace.Info) int { return cmp.Compare(a.ID, b.ID) }) {
 		if o.Made == nil || o.Refs <= 0 {
 			continue

@@ -171,7 +171,8 @@ func (k *checker) storageAt(address uint64) *storage {
 // launch notes what a kernel may do to the memory in its arguments.
 func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 	effects, args := k.effectsOf(o.kernel), k.arguments.Get(c.Args[c.Func.Kernel].Object()).Args
-	a := k.newAccess(o, at)
+	a := access{region: region{loose: true}}
+	a.setCommand(o, at)
 	if c.Func.ID == api.ClEnqueueNDRangeKernel {
 		offset := &c.Args[globalOffsetAt]
 		a.shifted = offset.At(0)|offset.At(1)|offset.At(2) != 0
@@ -187,14 +188,14 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 			} else if v.flags&api.CL_MEM_WRITE_ONLY != 0 && a.effect == mayWrite {
 				a.effect = writes
 			}
-			a.region = region{low: v.offset, high: v.offset + v.size, loose: true}
-			k.touch(v.storage, &a, c)
+			a.low, a.high = v.offset, v.offset+v.size
+			k.touch(v.storage, &a, at.after, c)
 		} else if len(arg.Data) == 8 && k.allocations.Find(arg.At(0)) != nil {
 			// Runtimes carve many arrays from one allocation, so only the first byte counts as touched.
-			a.region = region{low: arg.At(0), high: arg.At(0) + 1, loose: true}
+			a.low, a.high = arg.At(0), arg.At(0)+1
 			if s := k.storageAt(arg.At(0)); s != nil {
 				s.overwrite(&region{high: math.MaxUint64}, a.effect)
-				k.touch(s, &a, c)
+				k.touch(s, &a, at.after, c)
 			}
 		} else if arg.Word != 0 || arg.IsAddress {
 			k.checkStaleArgument(c, arg)

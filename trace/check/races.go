@@ -15,7 +15,6 @@ type access struct {
 	effect  effect
 	shifted bool  // a launch with a global offset, which is how programs divide a buffer among launches
 	gate    int64 // the latest user event that it waits for
-	after   clock // valid only while the command is the newest
 }
 
 const (
@@ -29,26 +28,30 @@ type suspect struct {
 	earlier, later access
 }
 
-func (k *checker) newAccess(o *origin, at *stamp) access {
-	return access{origin: *o, point: at.point, gate: at.after[gates], after: at.after}
+func (a *access) setCommand(o *origin, at *stamp) {
+	a.origin, a.point, a.gate = *o, at.point, at.after[gates]
 }
 
 // touch compares a new access with the earlier ones that the program does not know to be over.
-func (k *checker) touch(s *storage, a *access, c *trace.Call) {
+func (k *checker) touch(s *storage, a *access, after clock, c *trace.Call) {
 	if a.low >= a.high {
+		return
+	}
+	// A kernel may have one buffer in several arguments.
+	if n := len(s.accesses) - 1; n >= 0 && s.accesses[n].call == a.call && s.accesses[n].effect >= a.effect && s.accesses[n].region == a.region {
 		return
 	}
 	s.overwrite(&a.region, a.effect)
 	kept := 0
 	for i := range s.accesses {
 		old := &s.accesses[i]
-		ordered := a.after.covers(old.point)
+		ordered := after.covers(old.point)
 		// Whatever would race with an access that the new one follows and includes races with that too.
 		if k.order.ended.covers(old.point) || ordered && a.effect >= old.effect && a.encloses(&old.region) {
 			continue
 		}
 		if !ordered && max(a.effect, old.effect) > reads && a.mayOverlap(&old.region) {
-			k.unordered(suspect{s, *old, *a}, c)
+			k.unordered(s, old, a, c)
 		}
 		if kept != i {
 			s.accesses[kept] = *old
@@ -61,13 +64,13 @@ func (k *checker) touch(s *storage, a *access, c *trace.Call) {
 	s.accesses = append(s.accesses, *a)
 }
 
-func (k *checker) unordered(s suspect, c *trace.Call) {
-	if max(s.earlier.gate, s.later.gate) <= k.order.allOpen {
-		if f, first := k.reportRace(&s); first {
+func (k *checker) unordered(s *storage, earlier, later *access, c *trace.Call) {
+	if max(earlier.gate, later.gate) <= k.order.allOpen {
+		if f, first := k.reportRace(s, earlier, later); first {
 			k.attach(f, c)
 		}
 	} else if len(k.memory.suspects) < maxSuspects {
-		k.memory.suspects = append(k.memory.suspects, s)
+		k.memory.suspects = append(k.memory.suspects, suspect{s, *earlier, *later})
 	}
 }
 
@@ -79,25 +82,25 @@ func (k *checker) clearSuspects() {
 }
 
 func (k *checker) reportSuspects() {
-	for i := range k.memory.suspects {
-		k.reportRace(&k.memory.suspects[i])
+	for _, s := range k.memory.suspects {
+		k.reportRace(s.storage, &s.earlier, &s.later)
 	}
 	k.memory.suspects = k.memory.suspects[:0]
 }
 
-func (k *checker) reportRace(s *suspect) (f *Finding, first bool) {
-	a, b := &s.earlier, &s.later
-	level, hint := Error, "make one wait for the other's event"
-	if sure := a.surelyOverlaps(&b.region); !sure {
-		level, hint = Warning, "unless they keep to different parts of it, "+hint
+func (k *checker) reportRace(s *storage, a, b *access) (f *Finding, first bool) {
+	const order = "make one wait for the other's event"
+	level, hint := Error, order
+	if !a.surelyOverlaps(&b.region) {
+		level, hint = Warning, "unless they keep to different parts of it, "+order
 		if a.shifted || b.shifted {
 			level = Advice
 		}
 	} else if max(a.effect, b.effect) == mayWrite {
-		level, hint = Warning, "declare the kernel's parameter const if it only reads, or else "+hint
+		level, hint = Warning, "declare the kernel's parameter const if it only reads, or else "+order
 	}
 	if f, first = k.note(group{rule: Race, level: level, subject: a.name(), variant: int64(a.stack)}, &b.origin); first {
-		f.Message = fmt.Sprintf("%v %v %v, which %v (call %d) %v, and nothing orders the two", &b.origin, b.effect, s.storage, &a.origin, a.call, a.effect)
+		f.Message = fmt.Sprintf("%v %v %v, which %v (call %d) %v, and nothing orders the two", b.origin, b.effect, s, a.origin, a.call, a.effect)
 		f.Related, f.Hint = a.call, hint
 	}
 	return f, first

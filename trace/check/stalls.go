@@ -51,8 +51,7 @@ func (k *checker) beginStall(d *device, wait *trace.Call) {
 
 func (k *checker) endStall(d *device, next *trace.Call) stall {
 	// A device that waits for the compiler is not kept waiting by the wait.
-	idle := d.idle && d.excused == k.compiled
-	if d.idle = false; !idle {
+	if d.idle = false; d.excused != k.compiled {
 		return stall{}
 	}
 	f, first := k.note(group{rule: StarvingWait, level: Advice}, &d.wait)

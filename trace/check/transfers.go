@@ -71,8 +71,10 @@ func (k *checker) transfer(c *trace.Call, o *origin, at *stamp) (repeated *Findi
 		k.uploads.epoch++
 	}
 	k.uploads.expect(c)
+	var a access
+	a.setCommand(o, at)
 	for i := range operands[c.Func.ID] {
-		p, a := &operands[c.Func.ID][i], k.newAccess(o, at)
+		p := &operands[c.Func.ID][i]
 		var s *storage
 		if s, a.region = k.locate(c, p); s == nil {
 			continue
@@ -89,7 +91,7 @@ func (k *checker) transfer(c *trace.Call, o *origin, at *stamp) (repeated *Findi
 		case p.effect == writes:
 			repeated = k.checkUpload(c, s, &a.region)
 		}
-		k.touch(s, &a, c)
+		k.touch(s, &a, at.after, c)
 		if p.effect == writes && c.Func.Command != api.Unmap {
 			k.rememberUpload(c, s, &a.region)
 		}
