@@ -32,7 +32,7 @@ and the results that they read. The exit status is 1 if results differ, or a ker
 			return err
 		}
 		if !*asJSON {
-			text.Diff(os.Stdout, report)
+			text.Diff(progressLine.Before(os.Stdout), report)
 		} else if err := printJSON(report); err != nil {
 			return err
 		}

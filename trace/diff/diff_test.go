@@ -76,7 +76,11 @@ func reading(header trace.Header, results ...string) *tracetest.Builder {
 	for _, result := range results {
 		b.Launch(queue, kernel)
 		c := b.Call(api.ClEnqueueReadBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": len(result), "ptr": 0x1000})
-		b.Write(&trace.Memory{Role: trace.Output, Call: c.Index, Address: 0x1000, Shape: trace.Linear(uint64(len(result))), Blob: b.Store([]byte(result))})
+		role := trace.Output
+		if result == "" {
+			role = trace.Dropped
+		}
+		b.Write(&trace.Memory{Role: role, Call: c.Index, Address: 0x1000, Shape: trace.Linear(uint64(len(result))), Blob: b.Store([]byte(result))})
 	}
 	return b
 }
@@ -94,6 +98,7 @@ func TestNoFalseMatch(t *testing.T) {
 		"one more":                 {reading(plain, "a", "b", "c").File(t), diff.Mismatch},
 		"longer":                   {reading(plain, "a", "bb").File(t), diff.Mismatch},
 		"right at the wrong point": {reading(trace.Header{Origin: trace.CheckpointOrigin}, "b", "a", "b").File(t), diff.Mismatch},
+		"one failed":               {reading(plain, "a", "").File(t), diff.Unchecked},
 		"no data":                  {reading(trace.Header{NoData: true}, "", "").File(t), diff.Unchecked},
 		"cut":                      {tracetest.Open(t, whole[:len(whole)-10]), diff.Unchecked},
 	} {

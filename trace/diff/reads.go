@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -44,12 +45,16 @@ type read struct {
 	after   Launch
 	host    interval
 
-	blob  trace.Blob
-	known bool // the program saw these bytes, and they are this command's
-	space space
+	blob   trace.Blob
+	known  bool // the program saw these bytes, and they are this command's
+	failed bool // or its destination went away
+	space  space
 }
 
 func (r *read) source() *Source { return &Source{r.call, r.fn.Name, r.blob.Size(), r.after.orNil()} }
+
+// weight is about what it costs to keep the read, in reads.
+func (r *read) weight() int { return 1 + len(r.space)/64 }
 
 // storage is what has happened to a buffer with its sub-buffers, an image or an allocation.
 type storage struct {
@@ -73,7 +78,9 @@ type reads struct {
 }
 
 func newReads(file *trace.File, anyOrder bool) *reads {
-	return &reads{walk: newWalk(file, anyOrder), contents: contents{file: file}, buffers: map[trace.Object]*storage{}, memories: map[int64]*storage{}}
+	t := &reads{walk: newWalk(file, anyOrder), contents: contents{file: file}, buffers: map[trace.Object]*storage{}, memories: map[int64]*storage{}}
+	t.freed = func(p place) { delete(t.memories, p.call) }
+	return t
 }
 
 // next returns a read, or nil after the last.
@@ -91,11 +98,12 @@ func (t *reads) next() *read {
 				t.addCall(r)
 			}
 		case *trace.Memory:
-			if t.shared = t.shared || r.Role == trace.Settled; r.Role != trace.Output && r.Role != trace.Dropped {
+			if t.shared = t.shared || r.Role >= trace.Racing; r.Role != trace.Output && r.Role != trace.Dropped {
 				continue
 			}
 			if done, ok := t.pending.Take(r.Call); ok {
-				done.blob, done.space = slices.Clone(r.Blob), t.currentSpace()
+				done.blob, done.space = slices.Clone(r.Blob), t.lendSpace()
+				done.failed = r.Role == trace.Dropped && done.fn.Command != api.Map
 				done.known = r.Role == trace.Output && !t.contested(done)
 				return done
 			}
@@ -126,8 +134,8 @@ func (t *reads) locate(id trace.Object, address uint64) (s *storage, offset uint
 		}
 		return t.buffers[id], offset
 	}
-	if a := t.allocations.Find(address); a != nil && id == 0 {
-		return t.memories[a.Call], address - a.Address
+	if p := t.space.find(address); p != nil && id == 0 {
+		return t.memories[p.call], address - p.address
 	}
 	return nil, 0
 }
@@ -144,15 +152,8 @@ func (t *reads) addCall(c *trace.Call) {
 		t.addBuffer(c)
 	case f.ID == api.ClReleaseMemObject && t.objects.Get(c.Args[0].Object()) == nil:
 		delete(t.buffers, c.Args[0].Object())
-	case trace.Allocates(f):
+	case trace.Allocates(f) && c.Result != 0:
 		t.memories[c.Index] = &storage{born: c.Index, after: noLaunch}
-		if len(t.memories) > 2*len(t.allocations.Live)+1024 {
-			live := map[int64]*storage{}
-			for _, a := range t.allocations.Live {
-				live[a.Call] = t.memories[a.Call]
-			}
-			t.memories = live
-		}
 	}
 }
 
@@ -223,15 +224,18 @@ func (t *reads) addTransfer(c *trace.Call) {
 	}
 }
 
+// destination returns the host memory that a read fills. The rows of a rectangle or an image may lie
+// between another's, so only its first byte counts.
+func destination(c *trace.Call, address uint64) interval {
+	corner, size := c.Arg("host_origin"), c.Arg("region")
+	rowPitch := cmp.Or(c.Arg("host_row_pitch").Word, size.At(0))
+	address += corner.At(0) + corner.At(1)*rowPitch + corner.At(2)*cmp.Or(c.Arg("host_slice_pitch").Word, rowPitch*size.At(1))
+	return interval{address, address + max(c.Arg("size").Word, 1)}
+}
+
 func (t *reads) expect(c *trace.Call, from *storage, source interval, host uint64) {
 	t.sawThread(c)
-	r := &read{call: c.Index, fn: c.Func, number: t.count, offset: source.low, written: everything, after: t.launch}
-	// The rows of a rectangle may lie between another's, so only its corner counts as its destination.
-	corner := c.Arg("host_origin")
-	host += corner.At(0) + corner.At(1)*c.Arg("host_row_pitch").Word + corner.At(2)*c.Arg("host_slice_pitch").Word
-	if r.host = (interval{host, host + c.Arg("size").Word}); corner.Len() == 0 || c.Arg("host_row_pitch").Word != 0 {
-		r.host.high = max(r.host.high, host+1)
-	}
+	r := &read{call: c.Index, fn: c.Func, number: t.count, offset: source.low, written: everything, after: t.launch, host: destination(c, host)}
 	if from != nil {
 		if r.after = from.after; source != everything || from.written.size() == 0 {
 			r.written = interval{max(from.written.low, source.low) - source.low, max(from.written.high, source.low) - source.low}

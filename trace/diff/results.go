@@ -2,7 +2,6 @@ package diff
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -32,8 +31,9 @@ const maxUnpaired = 1 << 18
 type comparison struct {
 	files Pair[*trace.File]
 	Results
-	notes  []string
-	gaveUp bool // some results were not reached
+	notes    []string
+	gaveUp   bool // some results were not reached
+	oneSided bool // a read failed in only one run
 
 	sides      Pair[*reads]
 	extraReads bool // a replay took checkpoints
@@ -56,7 +56,10 @@ func (c *comparison) run() error {
 		}
 	}
 	if c.gaveUp {
-		c.notes = append(c.notes, fmt.Sprintf("more than %d reads had no counterpart, so the rest were not compared", maxUnpaired))
+		c.notes = append(c.notes, "too many reads had no counterpart, so the rest were not compared")
+	}
+	if c.oneSided {
+		c.gaveUp, c.notes = true, append(c.notes, "a read delivered nothing in one of the runs; cltape check shows commands that failed")
 	}
 	if err := cmp.Or(c.sides[0].err, c.sides[1].err); err != nil || !a.shared && !b.shared {
 		return err
@@ -85,16 +88,17 @@ func ordered(side int, own, other *read) Pair[*read] {
 }
 
 func (c *comparison) pairInOrder() {
-	waiting := map[int64]Pair[*read]{}
+	waiting, count := map[int64]Pair[*read]{}, 0
 	c.alternate(false, func(side int, r *read) int {
 		pair, half := waiting[r.number]
 		if pair[side] = r; half {
 			delete(waiting, r.number)
+			count -= pair[1-side].weight()
 			c.judge(pair)
 		} else {
-			waiting[r.number] = pair
+			waiting[r.number], count = pair, count+r.weight()
 		}
-		return len(waiting)
+		return count
 	})
 	for pair := range maps.Values(waiting) {
 		c.judge(pair)
@@ -128,10 +132,10 @@ func (c *comparison) pairInAnyOrder() {
 		k := key{c.shapeOf(r), c.sides[side].hash(r.blob.Slice(r.written.low, r.written.size()), r.space)}
 		equal := waiting[1-side][k]
 		if len(equal) == 0 {
-			waiting[side][k], count = append(waiting[side][k], r), count+1
+			waiting[side][k], count = append(waiting[side][k], r), count+r.weight()
 			return count
 		}
-		if waiting[1-side][k], count = equal[1:], count-1; len(equal) == 1 {
+		if waiting[1-side][k], count = equal[1:], count-equal[0].weight(); len(equal) == 1 {
 			delete(waiting[1-side], k)
 		}
 		c.judge(ordered(side, r, equal[0]))
@@ -184,6 +188,7 @@ func (c *comparison) judge(pair Pair[*read]) {
 		}
 		d.position += math.MaxInt64 / 2 // reads that have counterparts say more
 	case !a.known || !b.known:
+		c.oneSided = c.oneSided || a.failed != b.failed
 		c.UncheckedBytes += max(a.blob.Size(), b.blob.Size())
 		return
 	case a.blob.Size() == b.blob.Size():

@@ -16,7 +16,7 @@ import (
 const (
 	pageSize = 4096
 	// maxShared bounds the memory that is rebuilt for one trace.
-	maxShared = 4 << 30
+	maxShared = 2 << 30
 )
 
 type page struct {
@@ -64,26 +64,15 @@ func (m *mirror) addCall(c *trace.Call) {
 		m.sawThread(c)
 		m.work++
 	}
-	if a := m.allocations.Find(c.Result); trace.Allocates(c.Func) && a != nil && a.Call == c.Index {
-		m.sources[m.names[a]] = &Source{Call: c.Index, Function: c.Func.Name, Size: a.Size}
-	}
-	if len(m.sources) > len(m.names) {
-		m.dropFreed()
+	if p := m.space.find(c.Result); p != nil && p.call == c.Index {
+		m.sources[p.name] = &Source{Call: c.Index, Function: c.Func.Name, Size: p.size}
 	}
 }
 
-func (m *mirror) dropFreed() {
-	live := map[uint64]bool{}
-	for _, name := range m.names {
-		live[name] = true
-	}
-	for name := range m.sources {
-		if !live[name] {
-			m.size -= uint64(len(m.pages[name])) * pageSize
-			delete(m.pages, name)
-			delete(m.sources, name)
-		}
-	}
+func (m *mirror) drop(p place) {
+	m.size -= uint64(len(m.pages[p.name])) * pageSize
+	delete(m.pages, p.name)
+	delete(m.sources, p.name)
 }
 
 func (m *mirror) page(key pageKey) *page {
@@ -99,14 +88,14 @@ func (m *mirror) page(key pageKey) *page {
 }
 
 func (m *mirror) apply(r *trace.Memory) {
-	a := m.allocations.Find(r.Address)
+	a := m.space.find(r.Address)
 	if a == nil {
 		return
 	}
-	offset := r.Address - a.Address
+	offset := r.Address - a.address
 	m.err = m.file.VisitBlob(r.Blob.Slice(0, maxShared), func(piece []byte) error {
 		for len(piece) > 0 {
-			key, at := pageKey{m.names[a], offset - offset%pageSize}, offset%pageSize
+			key, at := pageKey{a.name, offset - offset%pageSize}, offset%pageSize
 			p := m.page(key)
 			n := uint64(copy(p.data[at:], piece))
 			if r.Role != trace.HostWrite {
@@ -122,6 +111,7 @@ func (c *comparison) compareShared() error {
 	var sides Pair[*mirror]
 	for i, f := range c.files {
 		sides[i] = &mirror{walk: newWalk(f, false), pages: map[uint64]map[uint64]*page{}, changed: map[pageKey]bool{}, sources: map[uint64]*Source{}}
+		sides[i].freed = sides[i].drop
 	}
 	a, b := sides[0], sides[1]
 	before, more := c.Results, Pair[bool]{a.settle(), b.settle()}
@@ -170,9 +160,9 @@ func (c *comparison) compareMirrors(sides Pair[*mirror]) {
 			differences[key.name] = new(Bytes)
 		}
 		data := Pair[[]byte]{x.data[part.low:part.high], y.data[part.low:part.high]}
-		differences[key.name].add(key.offset+part.low, data, Pair[space]{a.currentSpace(), b.currentSpace()})
+		differences[key.name].add(key.offset+part.low, data, Pair[space]{a.space, b.space})
 	}
-	if len(a.changed) > 0 {
+	if len(a.changed) > 0 { // only one side has that allocation
 		c.UncheckedBytes += uint64(len(a.changed)) * pageSize
 		c.gaveUp = true
 		clear(a.changed)

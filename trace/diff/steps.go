@@ -79,7 +79,7 @@ func (t *steps) addSent(call int64, blob trace.Blob) {
 	if call != t.sentBy {
 		t.sentBy, t.sent = call, 0
 	}
-	t.sent = t.sent*31 + t.hash(blob, t.currentSpace())
+	t.sent = t.sent*31 + t.hash(blob, t.space)
 }
 
 // counts reports whether a call is a step. How often a program asks, waits or counts references is a
@@ -167,10 +167,10 @@ func (t *steps) value(a *trace.Arg, p *api.Param) {
 		for i := 1; i < a.Len(); i++ {
 			t.word(t.identities[trace.Object(a.At(i))])
 		}
-	case p.Kind == api.Address && t.allocations.Find(a.Word) == nil:
+	case p.Kind == api.Address && t.space.find(a.Word) == nil:
 		t.word(min(a.Word, 1))
 	case p.Kind == api.Address:
-		t.word(t.portableAt(a.Word))
+		t.word(t.space.portable(a.Word))
 	case p.Kind == api.Props && p.Group != nil:
 		for i := 0; i+1 < a.Len(); i += 2 {
 			if t.word(a.At(i)); p.Group.ValueType(a.At(i)).Kind != api.Handle {
@@ -195,6 +195,6 @@ func (t *steps) argument(a *trace.KernelArg) {
 		return
 	}
 	for at := 0; at < len(a.Data); at += wordSize {
-		t.word(t.portableAt(trace.Number(a.Data[at:])))
+		t.word(t.space.portable(trace.Number(a.Data[at:])))
 	}
 }

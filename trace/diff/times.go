@@ -59,18 +59,18 @@ const jitter, jitterOnCPU = 1000, 10_000
 type profile struct {
 	kernels map[string]Times
 	devices []string
-	jitter  float64
+	onCPU   bool
 	damage  string
 }
 
 func newProfile(file *trace.File) *profile {
 	line := timeline.New(file)
 	report := stats.Collect([]*timeline.Timeline{line}, stats.Options{By: stats.By{Size: true}})
-	p := &profile{kernels: map[string]Times{}, jitter: jitter, damage: report.Processes[0].Damage}
+	p := &profile{kernels: map[string]Times{}, damage: report.Processes[0].Damage}
 	for _, d := range report.Devices {
 		p.devices = append(p.devices, d.Name)
 		if line.Objects.Get(d.ID).Number(api.CL_DEVICE_TYPE)&api.CL_DEVICE_TYPE_CPU != 0 {
-			p.jitter = jitterOnCPU
+			p.onCPU = true
 		}
 	}
 	slices.Sort(p.devices)
@@ -103,7 +103,7 @@ func compareTimes(p Pair[*profile], limit float64) []Kernel {
 		case k.After.Launches == 0:
 			k.Trend = Removed
 		case k.Judged():
-			k.judge(max(p[0].jitter, p[1].jitter), limit)
+			k.judge(p[0].onCPU || p[1].onCPU, limit)
 		}
 		kernels = append(kernels, k)
 	}
@@ -115,11 +115,15 @@ func compareTimes(p Pair[*profile], limit float64) []Kernel {
 
 // judge takes the noise from the spread of the launches and not from the error of their median. That would
 // shrink with their number, and the launches of one run share its clock speed, load and placement.
-func (k *Kernel) judge(jitter, limit float64) {
+func (k *Kernel) judge(onCPU bool, limit float64) {
 	before, after := float64(max(k.Before.Typical, 1)), float64(max(k.After.Typical, 1))
 	// A few launches say little of their spread: one alone may well be off by a factor of two.
-	few := min(before, after) / float64(min(k.Before.Timed, k.After.Timed))
-	k.Change, k.Noise = after/before-1, max(float64(k.Before.Spread+k.After.Spread), few, jitter)/before
+	launches := float64(min(k.Before.Timed, k.After.Timed))
+	least := max(min(before, after)/launches, jitter)
+	if onCPU { // which is shared with whatever else runs
+		least = max(min(before, after)/math.Sqrt(launches), jitterOnCPU)
+	}
+	k.Change, k.Noise = after/before-1, max(float64(k.Before.Spread+k.After.Spread), least)/before
 	switch {
 	case math.Abs(k.Change) <= k.Noise:
 		k.Trend = Same

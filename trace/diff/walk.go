@@ -32,17 +32,18 @@ type walk struct {
 	allocations trace.Allocations
 	launch      Launch // the latest
 
-	anyOrder bool // the order of creation does not tell objects apart
-	names    map[*trace.Allocation]uint64
+	anyOrder bool   // the order of creation does not tell objects apart
 	made     uint64 // allocations
-	space    space  // nil after a change
+	space    space
+	lent     bool // space has been handed out, and must be copied before it changes
+	freed    func(place)
 
 	thread   uint32
 	threaded bool
 }
 
 func newWalk(file *trace.File, anyOrder bool) walk {
-	return walk{file: file, reader: file.Reader(), anyOrder: anyOrder, names: map[*trace.Allocation]uint64{}, launch: noLaunch}
+	return walk{file: file, reader: file.Reader(), anyOrder: anyOrder, freed: func(place) {}, launch: noLaunch}
 }
 
 // next returns the next record after applying it, or nil. It skips entries, Facts and Timings, and
@@ -73,19 +74,33 @@ func (w *walk) apply(c *trace.Call) {
 	w.objects.AddCall(c)
 	w.arguments.Add(c)
 	for _, address := range trace.Frees(c) {
-		if a := w.allocations.Find(address); a != nil && a.Address == address && c.Phase != trace.Resumed && c.Status == 0 {
-			delete(w.names, a)
-			w.space = nil
+		if i, found := w.space.search(address); found && c.Phase != trace.Resumed && c.Status == 0 {
+			w.freed(w.space[i])
+			w.space = slices.Delete(w.ownSpace(), i, i+1)
 		}
 	}
 	if a := w.allocations.Add(c); a != nil {
-		if w.made++; w.anyOrder {
-			w.names[a] = a.Size
-		} else {
-			w.names[a] = w.made
+		w.made++
+		p := place{a.Address, a.Size, w.made, a.Call}
+		if w.anyOrder {
+			p.name = a.Size
 		}
-		w.space = nil
+		i, _ := w.space.search(a.Address)
+		w.space = slices.Insert(w.ownSpace(), i, p)
 	}
+}
+
+func (w *walk) ownSpace() space {
+	if w.lent {
+		w.space, w.lent = slices.Clone(w.space), false
+	}
+	return w.space
+}
+
+// lendSpace returns the present allocations, which later calls leave alone.
+func (w *walk) lendSpace() space {
+	w.lent = true
+	return w.space
 }
 
 // sawThread notes the thread of a call that is compared.
@@ -98,45 +113,39 @@ func (w *walk) sawThread(c *trace.Call) {
 func (w *walk) cut() bool { return w.reader.Err() != nil }
 
 // place is an allocation under a name that the other trace gives it too.
-type place struct{ address, size, name uint64 }
+type place struct {
+	address, size, name uint64
+	call                int64 // that made it
+}
 
-// space is the allocations at one time, in the order of their addresses. It never changes.
+// space is the allocations at one time, in the order of their addresses.
 type space []place
 
-func (w *walk) currentSpace() space {
-	if w.space == nil {
-		for _, a := range w.allocations.Live {
-			w.space = append(w.space, place{a.Address, a.Size, w.names[a]})
-		}
+func (s space) search(address uint64) (int, bool) {
+	return slices.BinarySearchFunc(s, address, func(p place, address uint64) int { return cmp.Compare(p.address, address) })
+}
+
+// find returns the allocation that an address points into or just past, or nil.
+func (s space) find(address uint64) *place {
+	if len(s) == 0 || address < s[0].address {
+		return nil
 	}
-	return w.space
+	i, found := s.search(address)
+	if !found {
+		i--
+	}
+	if address-s[i].address > s[i].size {
+		return nil
+	}
+	return &s[i]
 }
 
 // portable returns a word unchanged unless it points into an allocation. Then the result depends only on
 // the allocation's name and the offset.
 func (s space) portable(word uint64) uint64 {
-	if len(s) == 0 || word < s[0].address {
-		return word
-	}
-	i, found := slices.BinarySearchFunc(s, word, func(p place, word uint64) int { return cmp.Compare(p.address, word) })
-	if !found {
-		i--
-	}
-	if offset := word - s[i].address; offset <= s[i].size {
-		return portableAddress(s[i].name, offset)
-	}
-	return word
-}
-
-func portableAddress(name, offset uint64) uint64 {
 	const odd = 0x9e3779b97f4a7c15 // spreads the names over values that no program would store
-	return (name+1)*odd + offset
-}
-
-// portableAt is portable for the present time.
-func (w *walk) portableAt(word uint64) uint64 {
-	if a := w.allocations.Find(word); a != nil {
-		return portableAddress(w.names[a], word-a.Address)
+	if p := s.find(word); p != nil {
+		return (p.name+1)*odd + word - p.address
 	}
 	return word
 }
