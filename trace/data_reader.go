@@ -1,11 +1,15 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sort"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // index lists the blocks of a file. Headers chain to each other, so it needs no stored table.
@@ -74,32 +78,42 @@ func (c *dataCache) get(f *File, b block) ([]byte, error) {
 	return slot.data, nil
 }
 
-// VisitBlob calls visit with each piece of a blob in order. A piece is valid only during that call,
-// which must not read from f.
-func (f *File) VisitBlob(blob Blob, visit func(piece []byte) error) error {
+// eachPart calls visit for each part of a blob that lies in one block, with its range in the block.
+func (f *File) eachPart(blob Blob, visit func(b block, from, to uint64) error) error {
 	x := f.blocks()
-	f.cache.Lock()
-	defer f.cache.Unlock()
 	for _, e := range blob {
 		if e.Offset+e.Size > x.dataSize {
 			return fmt.Errorf("%s: %w", f.Path, errors.Join(errors.New("a record refers to data that the file does not hold"), x.err))
 		}
 		i := sort.Search(len(x.data), func(i int) bool { return x.data[i].position > e.Offset }) - 1
 		for ; e.Size > 0; i++ {
-			data, err := f.cache.get(f, x.data[i])
-			if err != nil {
-				return fmt.Errorf("%s: %w", f.Path, err)
-			}
-			data = data[e.Offset-x.data[i].position:]
-			data = data[:min(uint64(len(data)), e.Size)]
-			if err := visit(data); err != nil {
+			from := e.Offset - x.data[i].position
+			size := min(uint64(x.data[i].size)-from, e.Size)
+			if err := visit(x.data[i], from, from+size); err != nil {
 				return err
 			}
-			e.Offset += uint64(len(data))
-			e.Size -= uint64(len(data))
+			e.Offset += size
+			e.Size -= size
 		}
 	}
 	return nil
+}
+
+// visitCached calls visit with a range of a block, which is valid only during that call.
+func (f *File) visitCached(b block, from, to uint64, visit func(piece []byte) error) error {
+	f.cache.Lock()
+	defer f.cache.Unlock()
+	data, err := f.cache.get(f, b)
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Path, err)
+	}
+	return visit(data[from:to])
+}
+
+// VisitBlob calls visit with each piece of a blob in order. A piece is valid only during that call,
+// which must not read from f.
+func (f *File) VisitBlob(blob Blob, visit func(piece []byte) error) error {
+	return f.eachPart(blob, func(b block, from, to uint64) error { return f.visitCached(b, from, to, visit) })
 }
 
 // ReadBlob fills dst with the start of a blob.
@@ -107,10 +121,30 @@ func (f *File) ReadBlob(blob Blob, dst []byte) error {
 	if uint64(len(dst)) > blob.Size() {
 		return fmt.Errorf("%s: %d bytes are needed where the trace holds %d", f.Path, len(dst), blob.Size())
 	}
-	return f.VisitBlob(blob.Slice(0, uint64(len(dst))), func(piece []byte) error {
-		dst = dst[copy(dst, piece):]
+	// The whole blocks of a large blob go straight to their place, several at once.
+	var direct errgroup.Group
+	large := len(dst) >= 2*dataBlockSize
+	if large {
+		direct.SetLimit(min(runtime.GOMAXPROCS(0), blocksInFlight))
+	}
+	err := f.eachPart(blob.Slice(0, uint64(len(dst))), func(b block, from, to uint64) error {
+		place := dst[: to-from : to-from]
+		if dst = dst[to-from:]; !large || len(place) < int(b.size) {
+			return f.visitCached(b, from, to, func(piece []byte) error { copy(place, piece); return nil })
+		}
+		direct.Go(func() error {
+			p := payload{stored: place}
+			if b.compressed {
+				p = payload{unpacked: place}
+			}
+			if _, err := p.read(f, b); err != nil {
+				return fmt.Errorf("%s: %w", f.Path, err)
+			}
+			return nil
+		})
 		return nil
 	})
+	return cmp.Or(err, direct.Wait())
 }
 
 // MaxLoad is the largest blob that LoadBlob takes.
