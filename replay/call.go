@@ -82,6 +82,10 @@ const maxOutputs = 1 << 16
 
 var errUnread = errors.New("the trace lacks the memory behind one of its pointers")
 
+func errNoObject(kind api.ObjectKind, id uint64) error {
+	return fmt.Errorf("it uses %s %d, which does not exist at that point", kind, id)
+}
+
 // bind translates a call's arguments. Addresses and opaque pointers become null, for a handler to fill in.
 func (e *engine) bind(c *call) (err error) {
 	f := c.Func
@@ -118,7 +122,7 @@ func (e *engine) bindHandle(c *call, position int, id uint64) (uint64, error) {
 	kind := c.Func.Params[position].Object
 	found := e.objects.get(trace.Object(id))
 	if found == nil || found.base().kind != kind {
-		return 0, fmt.Errorf("it uses %s %d, which does not exist at that point", kind, id)
+		return 0, errNoObject(kind, id)
 	}
 	o := found.base()
 	if c.objects[position] == nil {

@@ -38,6 +38,7 @@ type engine struct {
 	constants map[string][]*trace.Call
 
 	host        hostMemory
+	staging     staging
 	allocations allocations
 	shared      sharedMemory
 	steps       steps
@@ -47,7 +48,7 @@ type engine struct {
 var errStopped = errors.New("stopped")
 
 func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *timesByKernel) *engine {
-	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times, ahead: lookahead{file: file},
+	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times,
 		open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
 	e.report.Adaptations = slices.Clone(t.adaptations)
 	e.objects.live = map[trace.Object]entity{}
@@ -70,15 +71,18 @@ func (e *engine) run() error {
 		cl.Reset()
 		switch record := record.(type) {
 		case *trace.Call:
-			err = e.describe(e.onCall(record))
+			err = e.onCall(record)
 		case *trace.Memory:
-			err = e.describe(e.onMemory(record))
+			err = e.onMemory(record)
 		case *trace.Include:
 			e.attach(record.Call, record)
 		}
 	}
 	if err == nil {
-		err = e.describe(e.drain())
+		err = e.drain()
+	}
+	if err != nil {
+		err = e.describe(err)
 	}
 	if e.stopped = errors.Is(err, errStopped); e.stopped {
 		e.doubt(fmt.Sprintf("the replay stopped at call %d, since the rest of the trace builds on it", e.watch.call))
@@ -89,9 +93,6 @@ func (e *engine) run() error {
 
 // describe says where an error happened. A wait that fails is a finding, since the program's did not.
 func (e *engine) describe(err error) error {
-	if err == nil {
-		return nil
-	}
 	if failed := (waitError{}); errors.As(err, &failed) {
 		return e.statusDiffers(0, int32(failed.status))
 	}
@@ -123,11 +124,7 @@ func (e *engine) onCall(recorded *trace.Call) error {
 	}
 	if recorded.Func.ID == api.Unknown {
 		e.report.Calls = recorded.Index + 1
-		return nil // newTarget has refused the trace if this changes anything
-	}
-	if recorded.Func.ID == api.ClSetKernelArg && recorded.Phase == trace.Whole && recorded.Status == 0 && !e.job.recording() && e.unchanged(recorded) {
-		e.report.Calls = recorded.Index + 1
-		return nil
+		return nil // the worker has refused the trace if this changes anything
 	}
 	e.watch.enter(recorded)
 	c := &e.call
@@ -144,18 +141,18 @@ func (e *engine) onCall(recorded *trace.Call) error {
 	if !c.split {
 		return e.replay(c)
 	}
-	whole, attached := e.ahead.end(recorded.Index)
-	if whole == nil || whole.Func != recorded.Func {
+	whole := e.endOf(recorded.Index)
+	if whole.Call == nil || whole.Func != recorded.Func {
 		return errMalformed
 	}
 	// A query's answer tells what had happened by its exit. An address is free for reuse until then.
 	if whole.Func.Query || trace.Allocates(whole.Func) {
 		return e.atExit(c, func() error {
-			c.Call, c.attachment, c.split = whole, attached, false
+			c.Call, c.attachment, c.split = whole.Call, whole.attachment, false
 			return e.replay(c)
 		})
 	}
-	c.Call, c.attachment = whole, attached
+	c.Call, c.attachment = whole.Call, whole.attachment
 	return e.replay(c)
 }
 
@@ -177,6 +174,8 @@ func (e *engine) replay(c *call) error {
 		e.followProgram(c)
 	}
 	switch {
+	case f.ID == api.ClSetKernelArg && c.Succeeded():
+		return e.setValue(c) // half of most traces, so it goes without bind
 	case f.Query || f.Pseudo():
 		return e.onQuery(c)
 	case f.Retain || f.Release:
@@ -276,7 +275,7 @@ func (e *engine) settle(c *call, status int32) error {
 func (e *engine) statusDiffers(recorded, status int32) error {
 	d := difference{Mismatch: outcome.Mismatch{Call: e.watch.call, Function: api.Funcs[e.watch.function].Name, Launch: -1,
 		Cause: outcome.Status, Expected: api.StatusName(recorded), Actual: api.StatusName(status)}}
-	if c := &e.call; c.fn != nil && c.fn.Command == api.Launch && c.fn.ID == e.watch.function {
+	if c := &e.call; c.fn != nil && c.fn.Command == api.Launch && api.Funcs[e.watch.function].Command == api.Launch {
 		d.Launch, d.Kernel = c.Launch, c.kernel().signature.name
 	}
 	e.addDifference(d)

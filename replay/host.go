@@ -2,7 +2,6 @@ package replay
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/cltape/cltape/replay/internal/spans"
 	"github.com/cltape/cltape/trace"
@@ -26,17 +25,8 @@ type hostMemory struct {
 	mappings  map[uint64][]*mapping
 	mapped    spans.Map[*mapping] // the latest mapping of a buffer at each address
 
-	staged []*staged // the most recently used last
-	spare  []byte
-	held   int // bytes in the queues' kept lists
-}
-
-// staged is a write's source, kept in case the same bytes are written again.
-type staged struct {
-	blob  trace.Blob
-	shape trace.Shape
-	data  []byte
-	users []ticket
+	spare []byte
+	held  int // bytes in the queues' kept lists
 }
 
 func (h *hostMemory) init() {
@@ -79,51 +69,6 @@ func (e *engine) mirrorOf(address, size uint64) ([]byte, error) {
 		h.mirror[known.Start] = memory
 	}
 	return h.mirror[known.Start][address-known.Start:][:size], nil
-}
-
-// stage returns memory that holds a write's source, and how to say which command uses it.
-func (e *engine) stage(blob trace.Blob, shape trace.Shape, to region) (*staged, error) {
-	const worthKeeping, maxEntries, maxBytes = 16 << 10, 16, 256 << 20
-	h, s := &e.host, &staged{shape: shape}
-	// A driver may touch the padding after the last row.
-	size := shape.Span() + min(shape.RowPitch-shape.RowBytes, shape.Span())
-	if size < worthKeeping || e.allocations.recorded.Len() > 0 {
-		s.data = make([]byte, size)
-		return s, e.load(s.data, shape, blob, to, nil)
-	}
-	if i := slices.IndexFunc(h.staged, func(s *staged) bool { return s.shape == shape && slices.Equal(s.blob, blob) }); i >= 0 {
-		s = h.staged[i]
-		h.staged = append(slices.Delete(h.staged, i, i+1), s)
-		return s, nil
-	}
-	total := size
-	for _, other := range h.staged {
-		total += uint64(len(other.data))
-	}
-	for len(h.staged) >= maxEntries || len(h.staged) > 0 && total > maxBytes {
-		oldest := h.staged[0]
-		h.staged, total = slices.Delete(h.staged, 0, 1), total-uint64(len(oldest.data))
-		if oldest.use(ticket{}); len(oldest.users) == 0 && uint64(len(oldest.data)) == size {
-			s.data = oldest.data
-		}
-	}
-	if s.data == nil {
-		s.data = make([]byte, size)
-	}
-	s.blob, h.staged = slices.Clone(blob), append(h.staged, s)
-	return s, e.load(s.data, shape, blob, to, nil)
-}
-
-// use adds a command that reads the bytes, and forgets those that have ended.
-func (s *staged) use(t ticket) { s.users = addUser(s.users, t) }
-
-// addUser keeps the latest command of each queue that has not ended.
-func addUser(users []ticket, t ticket) []ticket {
-	users = slices.DeleteFunc(users, func(old ticket) bool { return old.ended() || old.queue == t.queue })
-	if t.ended() {
-		return users
-	}
-	return append(users, t)
 }
 
 // load unpacks a blob into memory of a shape, with pointers relocated for the region that it is bound for.

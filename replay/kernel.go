@@ -19,7 +19,6 @@ type signature struct {
 	name   string
 	params []param
 	times  *kernelTimes
-	limits map[uint64]uint64 // the largest work-group, by device
 }
 
 type param struct {
@@ -73,7 +72,8 @@ func init() {
 	handle((*engine).createKernel, api.ClCreateKernel)
 	handle((*engine).createKernels, api.ClCreateKernelsInProgram)
 	handle((*engine).cloneKernel, api.ClCloneKernel)
-	handle((*engine).onSetArg, api.ClSetKernelArg, api.ClSetKernelArgSVMPointer, api.ClSetKernelArgMemPointerINTEL)
+	handle((*engine).setRefusedValue, api.ClSetKernelArg)
+	handle((*engine).setPointer, api.ClSetKernelArgSVMPointer, api.ClSetKernelArgMemPointerINTEL)
 	handle((*engine).onExecInfo, api.ClSetKernelExecInfo)
 }
 
@@ -134,7 +134,7 @@ func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature 
 	if s := p.signatures[name]; s != nil {
 		return s
 	}
-	s := &signature{name: name, times: e.times.of(name), limits: map[uint64]uint64{}}
+	s := &signature{name: name, times: e.times.of(name)}
 	s.params = make([]param, uint32(p.platform.Number(api.ClGetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS)))
 	p.signatures[name] = s
 	for i := range s.params {
@@ -159,42 +159,60 @@ func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature 
 	return s
 }
 
-// unchanged reports whether a clSetKernelArg gives a parameter the value that it has. Half of the calls
-// of many programs do, and skipping them pays for the rest of the replay's work.
-func (e *engine) unchanged(c *trace.Call) bool {
-	k, ok := e.objects.get(trace.Object(c.Args[0].Word)).(*kernel)
-	if !ok || c.Args[argIndex].Word >= uint64(len(k.args)) {
-		return false
-	}
-	a, value := &k.args[c.Args[argIndex].Word], &c.Args[argValue]
-	return a.function == api.ClSetKernelArg && a.size == c.Args[argSize].Word && a.value.Word == value.Word &&
-		a.value.Pointer == value.Pointer && a.version == e.allocations.version && string(a.value.Data) == string(value.Data)
-}
-
-func (e *engine) onSetArg(c *call) error {
-	k, index := c.kernel(), c.Args[argIndex].Word
-	if c.Status != 0 {
-		// Without the program's handles and addresses, only other values can be refused in the same way.
-		if c.fn.ID != api.ClSetKernelArg || len(c.Args[argValue].Data) >= 8 {
-			return nil
-		}
-		return e.invoke(c)
-	}
+// argument returns the one that a call sets, which bind may not have seen.
+func (e *engine) argument(c *call) (k *kernel, index int, err error) {
 	const maxParams = 4096
-	if index >= maxParams {
-		return errMalformed
+	k, ok := e.objects.get(trace.Object(c.Args[0].Word)).(*kernel)
+	if !ok {
+		return nil, 0, errNoObject(api.Kernel, c.Args[0].Word)
+	} else if c.Args[argIndex].Word >= maxParams {
+		return nil, 0, errMalformed
 	}
 	// The driver may not have said how many there are.
-	k.args = append(k.args, make([]argument, max(0, int(index)+1-len(k.args)))...)
-	k.signature.params = append(k.signature.params, make([]param, max(0, len(k.args)-len(k.signature.params)))...)
-	a := &k.args[index]
-	if a.function = c.fn.ID; a.function == api.ClSetKernelArg {
-		value := &c.Args[argValue]
-		a.size, a.value = c.Args[argSize].Word, trace.Arg{Word: value.Word, Pointer: value.Pointer, Data: append(a.value.Data[:0], value.Data...)}
-	} else {
-		a.size, a.value = 8, trace.Arg{Pointer: trace.Read, Data: binary.LittleEndian.AppendUint64(a.value.Data[:0], c.Args[argPointer].Word)}
+	if index = int(c.Args[argIndex].Word); index >= len(k.args) {
+		k.args = append(k.args, make([]argument, index+1-len(k.args))...)
+		k.signature.params = append(k.signature.params, make([]param, max(0, len(k.args)-len(k.signature.params)))...)
 	}
-	return e.settle(c, e.setArg(k, int(index)))
+	return k, index, nil
+}
+
+// setValue replays a successful clSetKernelArg.
+func (e *engine) setValue(c *call) error {
+	k, index, err := e.argument(c)
+	if err != nil {
+		return err
+	}
+	a, size, value := &k.args[index], c.Args[argSize].Word, &c.Args[argValue]
+	if value.Pointer != trace.Null && uint64(len(value.Data)) != size {
+		return errUnread
+	}
+	// Many programs set every argument for each launch. Skipping those that stay pays for the replay's own work.
+	if a.function == api.ClSetKernelArg && a.size == size && a.value.Word == value.Word && a.value.Pointer == value.Pointer &&
+		a.version == e.allocations.version && string(a.value.Data) == string(value.Data) && !e.job.recording() {
+		return nil
+	}
+	a.function, a.size, a.value.Word, a.value.Pointer = api.ClSetKernelArg, size, value.Word, value.Pointer
+	a.value.Data = append(a.value.Data[:0], value.Data...)
+	return e.settle(c, e.setArg(k, index))
+}
+
+// setRefusedValue replays a clSetKernelArg that failed, unless its value may be a handle of the program's.
+func (e *engine) setRefusedValue(c *call) error {
+	if len(c.Args[argValue].Data) >= 8 {
+		return nil
+	}
+	return e.invoke(c)
+}
+
+func (e *engine) setPointer(c *call) error {
+	k, index, err := e.argument(c)
+	if err != nil || c.Status != 0 {
+		return err
+	}
+	a := &k.args[index]
+	a.function, a.size = c.fn.ID, 8
+	a.value = trace.Arg{Pointer: trace.Read, Data: binary.LittleEndian.AppendUint64(a.value.Data[:0], c.Args[argPointer].Word)}
+	return e.settle(c, e.setArg(k, index))
 }
 
 // setArg gives the driver an argument, translated for this run.

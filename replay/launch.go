@@ -184,21 +184,27 @@ func (e *engine) tryLaunch(c *call, k *kernel) (status int32, err error) {
 		return c.try(), nil
 	}
 	d, s, size := c.queue().device, k.signature, 8*c.words[launchDims]
-	if s.limits[d.handle] == 0 {
-		s.limits[d.handle] = cmp.Or(k.platform.Number(api.ClGetKernelWorkGroupInfo, k.handle, d.handle, api.CL_KERNEL_WORK_GROUP_SIZE), ^uint64(0))
-	}
-	// Some drivers take more than they say they do, and some check nothing, so the device's limits come first.
 	asked := trace.Arg{Data: cl.At(c.words[launchLocal], size)}
-	if withinLimits(asked, d.root) {
+	refused := func() bool {
 		status = c.try()
-		if status != api.CL_INVALID_WORK_GROUP_SIZE && status != api.CL_INVALID_WORK_ITEM_SIZE && status != api.CL_OUT_OF_RESOURCES {
-			return status, nil
+		return status == api.CL_INVALID_WORK_GROUP_SIZE || status == api.CL_INVALID_WORK_ITEM_SIZE || status == api.CL_OUT_OF_RESOURCES
+	}
+	// Some drivers check nothing, and some take more for a kernel than they say they do.
+	if withinLimits(asked, d.root) && !refused() {
+		return status, nil
+	}
+	var local []uint64
+	for _, limit := range []uint64{d.root.groupSize, k.platform.Number(api.ClGetKernelWorkGroupInfo, k.handle, d.handle, api.CL_KERNEL_WORK_GROUP_SIZE)} {
+		local = fitGroup(trace.Arg{Data: cl.At(c.words[launchGlobal], size)}.Words(), asked.Words(), d.root.itemSizes, max(limit, 1))
+		if c.words[launchLocal] = cl.List(local...); !refused() {
+			break
 		}
 	}
-	local := fitGroup(trace.Arg{Data: cl.At(c.words[launchGlobal], size)}.Words(), asked.Words(), d.root.itemSizes, s.limits[d.handle])
-	c.words[launchLocal] = cl.List(local...)
-	if status = c.try(); status == api.CL_INVALID_WORK_GROUP_SIZE {
+	if status == api.CL_INVALID_WORK_GROUP_SIZE {
 		return 0, fmt.Errorf("%s takes neither the work-group size %s of kernel %s nor a smaller one", d.root, sizeText(asked.Words()), s.name)
+	}
+	if slices.Equal(local, asked.Words()) {
+		return status, nil
 	}
 	if status == 0 && !slices.ContainsFunc(e.report.Resized, func(r resizing) bool { return r.Kernel == s.name }) {
 		text := fmt.Sprintf("kernel %s runs in work-groups of %s instead of %s", s.name, sizeText(local), sizeText(asked.Words()))

@@ -45,39 +45,67 @@ func (all attachments) take(call int64) (a attachment) {
 	return a
 }
 
-// lookahead reads on to the end of a split call, so that the call can be made at its entry. It holds only
-// the split calls that ended between the replay's position and its own.
-type lookahead struct {
-	file     *trace.File
-	reader   *trace.Reader
+// splits collects the ends of split calls, so that each can be made at its entry.
+type splits struct {
 	attached attachments
-	ended    map[int64]*trace.Call
+	ended    map[int64]splitCall
 }
 
-// end returns the Resumed or Unfinished record of a call. Calls must be asked for in order.
-func (l *lookahead) end(index int64) (*trace.Call, attachment) {
-	if l.reader == nil {
-		l.reader, l.ended = l.file.Reader(), map[int64]*trace.Call{}
+// splitCall is a Resumed or Unfinished record, with what came for it.
+type splitCall struct {
+	*trace.Call
+	attachment
+}
+
+func (s *splits) add(record trace.Record) {
+	switch r := record.(type) {
+	case *trace.Call:
+		if r.Phase == trace.Whole {
+			s.attached.take(r.Index)
+		} else if r.Phase != trace.Entered {
+			if s.ended == nil {
+				s.ended = map[int64]splitCall{}
+			}
+			s.ended[r.Index] = splitCall{r.Clone(), s.attached.take(r.Index)}
+		}
+	case *trace.Memory:
+		if r.Role == trace.Input || r.Role == trace.Element {
+			s.attached.add(r)
+		}
+	case *trace.Include:
+		s.attached.add(r)
 	}
-	for l.ended[index] == nil {
-		switch r := l.reader.Next().(type) {
-		case nil:
-			return nil, attachment{}
-		case *trace.Call:
-			if r.Phase == trace.Whole {
-				l.attached.take(r.Index)
-			} else if r.Phase != trace.Entered {
-				l.ended[r.Index] = r.Clone()
-			}
-		case *trace.Memory:
-			if r.Role == trace.Input || r.Role == trace.Element {
-				l.attached.add(r)
-			}
-		case *trace.Include:
-			l.attached.add(r)
+}
+
+// plannedSplits is how many split calls a plan holds. Most traces have fewer, and need no second reader.
+const plannedSplits = 1 << 14
+
+// lookahead finds the ends of the split calls past those of the plan. It holds only the ones that ended
+// between the replay's position and its own.
+type lookahead struct {
+	splits
+	reader *trace.Reader
+}
+
+// endOf returns the end of a split call. Calls must be asked for in order.
+func (e *engine) endOf(index int64) (end splitCall) {
+	if end, planned := e.plan.splits.ended[index]; planned {
+		return end
+	}
+	l := &e.ahead
+	if l.reader == nil {
+		l.reader = e.file.Reader()
+	}
+	for end = l.ended[index]; end.Call == nil; end = l.ended[index] {
+		record := l.reader.Next()
+		if record == nil {
+			break
+		}
+		l.add(record)
+		if c, ok := record.(*trace.Call); ok && c.Index < index {
+			delete(l.ended, c.Index)
 		}
 	}
-	call := l.ended[index]
 	delete(l.ended, index)
-	return call, l.attached.take(index)
+	return end
 }

@@ -28,6 +28,8 @@ type plan struct {
 	// lastInputs holds the final source of the writes that a user event held back.
 	lastInputs map[int64]trace.Memory
 	hostRanges spans.Map[bool] // where transfers touch the program's memory
+	uploads    uploads
+	splits     splits
 	times      timesByKernel
 }
 
@@ -42,12 +44,19 @@ type planner struct {
 	entered  map[int64]bool
 }
 
-func newPlan(file *trace.File, w *watch) *plan {
+func newPlan(file *trace.File) *plan {
 	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}, entered: map[int64]bool{}}
 	p.plan = plan{needs: newNeeds(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
 		kernelNames: map[trace.Object]string{}, overwritten: map[trace.Object]bool{}, lastInputs: map[int64]trace.Memory{}}
 	r := file.Reader()
 	for record := range r.All() {
+		if c, ok := record.(*trace.Call); ok && c.Func.ID == api.ClSetKernelArg && c.Phase == trace.Whole && len(p.unused) == 0 {
+			p.calls = c.Index + 1
+			continue // half of most traces
+		}
+		if len(p.splits.ended) < plannedSplits {
+			p.splits.add(record)
+		}
 		switch record := record.(type) {
 		case *trace.Call:
 			p.addCall(record)
@@ -66,7 +75,6 @@ func newPlan(file *trace.File, w *watch) *plan {
 	idle := func(d *trace.Info) bool { return !p.queued[d.ID] }
 	p.devices = slices.Concat(slices.DeleteFunc(slices.Clone(p.devices), idle),
 		slices.DeleteFunc(p.devices, func(d *trace.Info) bool { return !idle(d) }))
-	w.total.Store(p.calls)
 	plan := p.plan
 	return &plan
 }
@@ -146,6 +154,9 @@ func (p *planner) addMemory(m *trace.Memory) {
 		p.outputs = p.outputs || m.Role == trace.Output
 		if m.Role == trace.Input && m.Call < p.calls && !p.entered[m.Call] {
 			p.lastInputs[m.Call] = cloneMemory(m)
+		}
+		if m.Role == trace.Input {
+			p.uploads.add(m)
 		}
 		start, end := m.Address/granule*granule, ((m.Address+m.Shape.Span())/granule+1)*granule
 		if p.hostRanges.At(start).End < end && p.hostRanges.Len() < maxRanges {

@@ -82,7 +82,7 @@ func (e *engine) createProgram(c *call) (err error) {
 
 func (e *engine) loadBinaries(c *call, positions []int) error {
 	if !e.target.sameVendor {
-		return errMalformed // newTarget has refused any trace that truly needs this
+		return errMalformed // the worker has refused any trace that truly needs this
 	}
 	if e.job.altered() {
 		e.remark("a program that came from a vendor binary keeps its kernels as they were; record with --portable to get its source")

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,20 +22,7 @@ type target struct {
 	adaptations []string
 }
 
-// newTarget chooses the devices, or refuses with every reason why they cannot run the trace.
-func newTarget(file *trace.File, p *plan, word string) (*target, error) {
-	var reasons []string
-	if summary := file.Summary(); summary.Replayable == trace.Unreplayable {
-		reasons = summary.Reasons
-	}
-	all, err := listDevices()
-	candidates := all
-	if err == nil && word != "" {
-		candidates, err = named(all, word)
-	}
-	if err != nil {
-		return nil, errors.Join(refusal(file, reasons), err)
-	}
+func newTarget(p *plan, candidates, all []*device) *target {
 	t := &target{devices: map[trace.Object]*device{}, same: true, sameVendor: true, sameDriver: true}
 	t.assign(p, candidates, all)
 	for _, recorded := range p.devices {
@@ -55,19 +41,24 @@ func newTarget(file *trace.File, p *plan, word string) (*target, error) {
 		t.same = false
 		t.adaptations = append(t.adaptations, fmt.Sprintf("the work of %d devices runs on one", len(p.devices)))
 	}
+	return t
+}
+
+// unmet returns every reason why the devices cannot run the trace.
+func (t *target) unmet(p *plan) (reasons []string) {
 	for _, d := range t.used {
 		if !t.sameDriver {
 			reasons = append(reasons, p.needs.unmet(d, t.sameVendor)...)
 		}
 	}
-	return t, refusal(file, reasons)
+	return reasons
 }
 
-func refusal(file *trace.File, reasons []string) error {
+func refusal(name string, reasons []string) error {
 	if len(reasons) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s cannot be replayed:\n  - %s", file.Path, strings.Join(reasons, "\n  - "))
+	return fmt.Errorf("%s cannot be replayed:\n  - %s", name, strings.Join(reasons, "\n  - "))
 }
 
 func (p *plan) isTwin(recorded *trace.Info, d *device) bool {

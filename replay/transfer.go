@@ -190,7 +190,7 @@ func (e *engine) bindSource(c *call, t *transfer) (*staged, error) {
 		}
 		return nil, e.load(t.memory, t.host, input.Blob, t.region, skip)
 	}
-	s, err := e.stage(input.Blob, t.host, t.region)
+	s, err := e.stage(c.Index, input.Blob, t.host, t.region)
 	t.memory = s.data
 	return s, err
 }

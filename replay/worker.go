@@ -103,36 +103,19 @@ func Work() error {
 }
 
 func (j *job) do(w *watch) (r report, err error) {
+	w.limit.Store(int64(timeLimit(0)))
 	if j.Name == "" {
-		w.limit.Store(int64(timeLimit(0)))
 		devices, err := listDevices()
 		return report{Devices: describeDevices(devices)}, err
 	}
-	file, err := trace.NewFile(j.Name, os.NewFile(traceDescriptor, j.Name), j.Size)
+	e, err := j.prepare(w)
 	if err != nil {
 		return r, err
 	}
-	p := newPlan(file, w)
-	limit := cmp.Or(j.Timeout, timeLimit(p.longest))
-	w.limit.Store(int64(max(limit, timeLimit(0))))
-	t, err := newTarget(file, p, j.Device)
-	if err != nil {
-		return r, err
-	}
-	w.limit.Store(int64(limit))
-	times := new(timesByKernel)
-	e := newEngine(j, file, p, t, w, times)
+	p, t, times := e.plan, e.target, e.times
 	start := time.Now()
 	err = e.run()
 	e.report.Duration = int64(time.Since(start))
-	if p.damage != nil {
-		e.doubt(fmt.Sprintf("only the first %d calls could be replayed: %v", p.calls, p.damage))
-	}
-	if summary := file.Summary(); summary.Replayable == trace.Approximate {
-		for _, reason := range summary.Reasons {
-			e.doubt("the recording is approximate: " + reason)
-		}
-	}
 	r = e.report
 	if j.Repeat > 0 && err == nil && !e.stopped {
 		times = new(timesByKernel)
@@ -140,6 +123,45 @@ func (j *job) do(w *watch) (r report, err error) {
 	}
 	r.Devices, r.Same, r.Isolated, r.Kernels = describeDevices(t.used), t.same, e.isolated(), times.beside(&p.times)
 	return r, err
+}
+
+// prepare plans the trace and chooses the devices, or refuses with every reason why they cannot run it.
+func (j *job) prepare(w *watch) (*engine, error) {
+	file, err := trace.NewFile(j.Name, os.NewFile(traceDescriptor, j.Name), j.Size)
+	if err != nil {
+		return nil, err
+	}
+	planned := make(chan *plan)
+	go func() { planned <- newPlan(file) }() // while the drivers load
+	devices, err := listDevices()
+	restore := w.allow(forever)
+	p, summary := <-planned, file.Summary()
+	restore()
+	var reasons []string
+	if summary.Replayable == trace.Unreplayable {
+		reasons = summary.Reasons
+	}
+	candidates := devices
+	if err == nil && j.Device != "" {
+		candidates, err = named(devices, j.Device)
+	}
+	if err != nil {
+		return nil, errors.Join(refusal(j.Name, reasons), err)
+	}
+	t := newTarget(p, candidates, devices)
+	if err := refusal(j.Name, append(reasons, t.unmet(p)...)); err != nil {
+		return nil, err
+	}
+	w.total.Store(p.calls)
+	w.limit.Store(int64(cmp.Or(j.Timeout, timeLimit(p.longest))))
+	e := newEngine(j, file, p, t, w, new(timesByKernel))
+	if p.damage != nil {
+		e.doubt(fmt.Sprintf("only the first %d calls could be replayed: %v", p.calls, p.damage))
+	}
+	for _, reason := range summary.Reasons {
+		e.doubt("the recording is approximate: " + reason)
+	}
+	return e, nil
 }
 
 // repeat runs the trace again and again after e's run, which has warmed the driver up.
