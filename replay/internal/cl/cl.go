@@ -79,6 +79,10 @@ func withHiding(setting uint64, work func()) {
 	work()
 }
 
+// pointer may be given the address of a temporary, which the arena keeps alive. The check that -race turns on
+// cannot know that.
+//
+//go:nocheckptr
 func pointer(address uint64) unsafe.Pointer { return unsafe.Add(nil, address) }
 
 // At returns the driver's memory at an address.
