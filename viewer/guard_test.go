@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
@@ -71,4 +72,23 @@ func TestOwnerOfAConnection(t *testing.T) {
 	server := netip.MustParseAddrPort("127.0.0.1:8080")
 	want(t, "another user's client", owner(table, netip.MustParseAddrPort("127.0.0.1:50000"), server), "1001")
 	want(t, "a closed client, which the kernel lists as root's", owner(table, netip.MustParseAddrPort("127.0.0.1:50001"), server), "")
+}
+
+func TestTheBrowserIsNotGivenTheSecret(t *testing.T) {
+	s, err := Listen(nil, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.listener.Close()
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/xdg-open", []byte("#!/bin/sh\nprintf %s \"$*\" >\"$0.given\"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv("BROWSER", "any")
+	if err := s.OpenBrowser(); err != nil {
+		t.Fatal(err)
+	}
+	given, _ := os.ReadFile(dir + "/xdg-open.given")
+	want(t, "arguments", string(given), s.address(s.ticket))
 }

@@ -78,18 +78,19 @@ func (l *lane) sweep(from, step float64, pixels int, visit func(first, end int))
 	from = math.Floor(from/step) * step
 	to := from + step*float64(pixels)
 	// The count bounds the work on a hostile trace, whose times may overflow and be out of order.
+	size := 0
 	for first, left := l.reaching(int64(from)), 2*pixels+2; first < l.len && left > 0; left-- {
 		start := float64(l.at(first).start)
 		if start > to {
 			return
 		}
 		edge := int64(math.Ceil((math.Floor(start/step) + 1) * step))
-		end := l.search(first+1, func(i int) bool { return l.at(i).start >= edge })
+		end := l.searchNear(first+1, size, func(i int) bool { return l.at(i).start >= edge })
 		if end-1 > first && float64(l.duration(end-1)) >= step {
 			end--
 		}
 		visit(first, end)
-		first = end
+		first, size = end, end-first-1
 	}
 }
 
@@ -97,5 +98,5 @@ func (l *lane) sweep(from, step float64, pixels int, visit func(first, end int))
 // chance in proportion to its duration, so colours appear as often as they would under a lens.
 func (l *lane) typical(first, end int) int {
 	half := (l.busyBefore(first) + l.busyBefore(end)) / 2
-	return min(l.search(first, func(i int) bool { return i >= end || l.at(i).busy >= half }), end-1)
+	return min(l.searchNear(first, (end-first)/2, func(i int) bool { return i >= end || l.at(i).busy >= half }), end-1)
 }

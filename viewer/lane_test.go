@@ -9,7 +9,8 @@ import (
 func TestSweepShowsEverySpanOnceAndCostsByPixels(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		l, now := new(lane), rapid.Int64Range(-500, 500).Draw(t, "first")
-		for i, size := range rapid.SliceOfN(rapid.Int64Range(0, 300), 0, 400).Draw(t, "gaps and durations") {
+		n := 10 * rapid.IntRange(0, 40).Draw(t, "length")
+		for i, size := range rapid.SliceOfN(rapid.Int64Range(0, 300), n, n).Draw(t, "gaps and durations") {
 			if i%2 == 1 {
 				l.put(now, now+size, 0, uint32(i))
 			}
@@ -50,7 +51,9 @@ func TestColumnAcrossChunks(t *testing.T) {
 	}
 	for _, from := range []int{0, 7, 1 << chunkBits, n} {
 		for _, position := range []int{0, 7, 8, 1<<chunkBits - 1, 1 << chunkBits, n - 1, n} {
-			want(t, "search", c.search(from, func(i int) bool { return *c.at(i) >= 2*position }), max(from, position))
+			for _, guess := range []int{0, 1, 7, 1000, n - 1, 2 * n} {
+				want(t, "search", c.searchNear(from, guess, func(i int) bool { return *c.at(i) >= 2*position }), max(from, position))
+			}
 		}
 	}
 }

@@ -19,7 +19,6 @@ const (
 	maxRows = 500
 	// A call that is further ahead than this is quicker to seek than to read up to.
 	seekDistance = 20_000
-	maxWaits     = 64
 )
 
 // readCalls returns calls from the file, given their indexes in ascending order.
@@ -217,7 +216,7 @@ func (s *store) waitsOf(m *command, call uint32) []wait {
 			waits = append(waits, wait{other, s.calls.at(int(other)).label, s.devicePlace(other), reason})
 		}
 	}
-	for i := m.firstWait; i < min(m.endWait, m.firstWait+maxWaits); i++ {
+	for i := m.firstWait; i < m.endWait; i++ {
 		add(*s.waits.at(int(i)), "in its wait list")
 	}
 	if m.outcome != timeline.Measured {

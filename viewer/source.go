@@ -122,7 +122,7 @@ func (s *store) filesOf(p *trace.Program) (files []sourceFile, err error) {
 type parameter struct{ name, declared string }
 
 var (
-	comment     = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
+	comment     = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?(?:\*/|$)`)
 	attribute   = regexp.MustCompile(`__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)`)
 	declaration = regexp.MustCompile(`^(.*[ *])([A-Za-z_]\w*)$`)
 	// The match ends at the parameters' closing bracket, and a definition goes on with a brace.

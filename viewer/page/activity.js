@@ -11,10 +11,9 @@ export const parts = /** @type {const} */ (["kernel", "transfer", "build"]);
 /**
  * @param {Trace[]} traces shown one above the other
  * @param {{from: number, to: number}} extent the times at the edges
- * @param {() => {from: number, to: number}} [framed] the stretch to draw a frame around
  */
-export function activityChart(traces, { from, to }, framed) {
-  const chart = canvas("Kernels, transfers and builds over the whole run", (pen, width, height) => {
+export function activityChart(traces, { from, to }) {
+  const { element } = canvas("Kernels, transfers and builds over the whole run", (pen, width, height) => {
     const perPixel = (to - from) / width;
     const row = height / traces.length;
     traces.forEach(({ activity, start, slice_width }, i) => {
@@ -32,16 +31,8 @@ export function activityChart(traces, { from, to }, framed) {
         }
       }
     });
-    if (!framed) return;
-    const [left, right] = [framed().from, framed().to].map((time) => clamp((time - from) / perPixel, 0, width));
-    if (right - left >= width) return;
-    pen.globalAlpha = 0.55;
-    box(pen, "surface", 0, 0, left, height);
-    box(pen, "surface", right, 0, width - right, height);
-    pen.globalAlpha = 1;
-    for (const x of [left - 1, right]) box(pen, "text", x, 0, 1.5, height);
   });
   /** @param {MouseEvent} event */
-  const timeAt = (event) => from + (event.offsetX / chart.element.clientWidth) * (to - from);
-  return { ...chart, timeAt };
+  const timeAt = (event) => from + (event.offsetX / element.clientWidth) * (to - from);
+  return { element, timeAt };
 }

@@ -33,8 +33,9 @@ export function canvas(label, paint) {
     frame = 0;
     const { clientWidth, clientHeight } = element;
     if (clientWidth === 0) return;
-    element.width = Math.round(clientWidth * devicePixelRatio);
-    element.height = Math.round(clientHeight * devicePixelRatio);
+    const [width, height] = [clientWidth, clientHeight].map((size) => Math.round(size * devicePixelRatio));
+    if (element.width !== width || element.height !== height) Object.assign(element, { width, height });
+    pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${style("sans")}`;
     pen.textBaseline = "middle";

@@ -118,8 +118,10 @@ export function overTime(slices) {
     const dot = clamp(width / marks.length, 2, 5);
     for (const mark of marks) {
       const x = along(width, mark.at) - dot / 2;
-      box(pen, "kernel-1", x, y(mark.most), dot, y(mark.least) - y(mark.most));
-      box(pen, "kernel-2", x, y(mark.total / mark.count) - dot / 2, dot, dot);
+      pen.globalAlpha = 0.4;
+      box(pen, "kernel", x, y(mark.most), dot, y(mark.least) - y(mark.most));
+      pen.globalAlpha = 1;
+      box(pen, "accent", x, y(mark.total / mark.count) - dot / 2, dot, dot);
     }
   });
   return explore(element, marks);

@@ -58,7 +58,7 @@ function timeCard(trace) {
     { name: "Kernels", color: "kernel", time: busy[0] },
     { name: "Transfers", color: "transfer", time: busy[1] },
     { name: "Builds", color: "build", time: busy[2] },
-    { name: complete ? "Devices idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
+    { name: complete ? "Idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
   ];
   const chart = activityChart([trace], { from: start, to: end });
   chart.element.addEventListener("click", (event) => {

@@ -58,6 +58,8 @@ export function contentsView(trace, call, argument, contents, global) {
   const width = h("input", { type: "number", min: 1, onchange: show });
   const [startField, widthField] = [h("label", {}, "From ", start), h("label", {}, "Width ", width)];
 
+  const guess = h("p", { class: "warning", hidden: Boolean(argument.element) }, "The type of its elements is not known; float is a guess.");
+
   function guessWidth() {
     const natural = contents.row_bytes < contents.size ? contents.row_bytes / types[type].size : global.length > 1 && elements() % global[0] === 0 && global[0];
     width.valueAsNumber = Math.ceil(natural || Math.sqrt(elements()));
@@ -82,6 +84,7 @@ export function contentsView(trace, call, argument, contents, global) {
 
   const typeMenu = select("Type of the elements", Object.keys(types).map((name) => [name, name]), type, (value) => {
     type = value;
+    guess.hidden = true;
     guessWidth();
     show();
   });
@@ -91,7 +94,8 @@ export function contentsView(trace, call, argument, contents, global) {
   });
   guessWidth();
   show();
-  return h("div", { class: "contents" }, h("div", { class: "controls" }, shapes, typeMenu, startField, widthField), origin(contents, contents === argument.before), body);
+  const controls = h("div", { class: "controls" }, shapes, typeMenu, startField, widthField);
+  return h("div", { class: "contents" }, controls, origin(contents, contents === argument.before), guess, body);
 }
 
 /**

@@ -69,23 +69,21 @@ function rangeCards(shares, from, to, chosen) {
     card(
       `${what} in ${chosen ? "the range" : "view"}`,
       chosen && note(`${duration(to - from)} from ${instant(from, (to - from) / 100)}`),
-      shareTable(shares.filter((share) => share.device === device), to - from),
+      shareTable(shares.filter((share) => share.device === device)),
     );
   return [side("Commands", true), side("Calls", false)];
 }
 
-/**
- * @param {Share[]} shares
- * @param {number} length of the range
- */
-function shareTable(shares, length) {
+/** @param {Share[]} shares */
+function shareTable(shares) {
   if (shares.length === 0) return note("None.");
+  const all = shares.reduce((sum, share) => sum + share.inside, 0) || 1;
   const title = (/** @type {Share} */ share) => titleOf(share, share.device);
   return table(
     [
       { title: "Name", kind: "name", key: title, cell: (share) => [swatch(colorOf(share)), title(share)] },
-      { title: "", kind: "bar", cell: (share) => meter(Math.min(share.inside / length, 1), colorOf(share)) },
-      { title: "Share", cell: (share) => percent(share.inside / length) },
+      { title: "", kind: "bar", cell: (share) => meter(share.inside / all, colorOf(share)) },
+      { title: "Share", cell: (share) => percent(share.inside / all) },
       { title: "Time", key: (share) => share.inside, cell: (share) => duration(share.inside) },
       { title: "Count", key: (share) => share.count, cell: (share) => count(share.count) },
       { title: "Longest", key: (share) => share.longest, cell: (share) => duration(share.longest) },
@@ -181,6 +179,7 @@ function argumentList(trace, call, list) {
       for (const other of element.querySelectorAll(".argument button")) other.ariaPressed = String(other === button && !opened.hidden);
       button.closest("li")?.after(opened);
       if (contents && !opened.hidden) fill(opened, contentsView(trace, call.call, argument, contents, call.global));
+      opened.scrollIntoView({ block: "nearest" });
     });
     return button;
   };

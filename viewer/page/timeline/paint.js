@@ -67,9 +67,9 @@ function paintSpan(pen, axis, span, width) {
   const { top, height, track } = lanes[span.lane];
   const left = Math.max(Math.floor(axis.x(span.start)), gutter);
   const size = Math.min(Math.floor(axis.x(span.end)), width) - left;
-  // Spans merged into a pixel are as strong as the share of it that they fill.
-  const strength = span.count > 1 ? clamp(0.45 + span.busy / axis.perPixel, 0, 1) : 1;
-  pen.globalAlpha = span.dimmed ? 0.15 : strength;
+  // What is thinner than a pixel is the fainter the less of it that it fills, or idle queues would look busy.
+  const strength = clamp(0.4 + (0.6 * span.busy) / axis.perPixel, 0, 1);
+  pen.globalAlpha = span.dimmed ? strength / 4 : strength;
   box(pen, colorOf(span.label), left, top, size > 3 ? size - 1 : Math.max(size, 1), height);
   pen.globalAlpha = 1;
   if (size < 36 || span.count > 1) return;

@@ -29,7 +29,8 @@ export function timelineView() {
     fetchVisible();
   });
   const scroller = h("div", { class: "tracks", tabindex: 0, style: `--full: ${fullHeight}px`, onscroll: redraw }, surface);
-  const map = activityChart(session.traces, extent, visible);
+  const map = activityChart(session.traces, extent);
+  const frame = h("i", { class: "frame" });
   const panel = details((call) => {
     scene.selected = call;
     if (call) reveal(call);
@@ -179,14 +180,16 @@ export function timelineView() {
   );
   const axisNote = session.traces.length === 1 ? "Activity" : session.one_clock ? "Activity, on one clock" : "Activity, each from its start";
   return {
-    element: h("div", { class: "timeline" }, toolbar, h("div", { class: "map" }, h("span", { class: "note" }, axisNote), map.element), scroller, legend(), panel.element),
+    element: h("div", { class: "timeline" }, toolbar, h("div", { class: "map" }, h("span", { class: "note" }, axisNote), h("div", {}, map.element, frame)), scroller, legend(scroller), panel.element),
     update() {
       search.value = state.search;
       countMatches(state.search);
       panel.update();
       if (state.fit && scene.selected?.call === state.call && traceOf(scene.selected.host.lane) === state.trace) reveal(scene.selected);
       fetchVisible();
-      map.redraw();
+      const [left, right] = [visible().from, visible().to].map((time) => (100 * (time - extent.from)) / (extent.to - extent.from));
+      frame.style.inset = `0 ${100 - right}% 0 ${left}%`;
+      frame.hidden = visible() === extent;
       redraw();
     },
     key(event) {
@@ -218,7 +221,16 @@ function hints() {
   return h("p", { class: "hints note" }, Object.entries(uses).map(([input, use]) => h("span", {}, h("b", {}, input), ` ${use}`)));
 }
 
-function legend() {
+/**
+ * The key to the colours, which is also the handle that resizes the tracks above it.
+ * @param {HTMLElement} tracks
+ */
+function legend(tracks) {
   const names = { kernel: "Kernel", transfer: "Transfer", build: "Build", wait: "Wait", call: "Other", failed: "Failed" };
-  return h("span", { class: "legend" }, Object.entries(names).map(([color, name]) => h("span", {}, swatch(color), name)));
+  const element = h("div", { class: "legend", title: "Drag to resize" }, Object.entries(names).map(([color, name]) => h("span", {}, swatch(color), name)));
+  element.addEventListener("pointerdown", (event) => element.setPointerCapture(event.pointerId));
+  element.addEventListener("pointermove", (event) => {
+    if (element.hasPointerCapture(event.pointerId)) tracks.style.height = `${event.clientY - tracks.offsetTop - element.offsetHeight / 2}px`;
+  });
+  return element;
 }
