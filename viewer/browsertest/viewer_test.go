@@ -214,12 +214,14 @@ func TestTracesThatLackSomethingExplainThemselves(t *testing.T) {
 		}
 	}
 	p := open(t, untimed, cut, idle)
-	p.shows("#notices", "--timing off", "cut.cltape is incomplete", "launched no kernel")
+	p.shows("#notices", "--timing off")
+	p.shows(".parts", "Not timed")
 	p.click("Kernels")
 	p.shows(".chosen", "No launch of this kernel was timed", "kernel void")
 	p.click("First launch")
 	p.shows(".details", "Not timed", "--no-data")
 	p.click("Compare")
+	p.shows("#notices", "cut.cltape is incomplete", "launched no kernel")
 	p.shows(".compare", "Not measured", "not comparable")
 	p.do(chromedp.Evaluate[chromedp.Void]("location.hash = 'view=kernels&trace=2'"))
 	p.shows("main", "No kernels")

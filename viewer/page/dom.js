@@ -127,7 +127,7 @@ export function copyable(command) {
     await navigator.clipboard.writeText(command);
     button.textContent = "Copied";
   });
-  return h("div", { class: "command" }, h("code", {}, command), button);
+  return h("div", { class: "command" }, h("code", {}, command.split(/( )/).map((word) => (word === " " ? word : h("span", {}, word)))), button);
 }
 
 const tip = h("div", { class: "tooltip", role: "tooltip", hidden: true });

@@ -79,7 +79,8 @@ part("bar").append(
   exportMenu(),
   keyList,
 );
-part("notices").append(...session.traces.flatMap(({ name, notices }) => notices.map((text) => h("p", {}, several && h("b", {}, `${name}: `), sentence(text)))));
+const notices = session.traces.map(({ name, notices: texts }) => h("p", {}, several && h("b", {}, `${name}: `), texts.map(sentence).join(" ")));
+fill(part("notices"), notices);
 
 /** @type {View} */
 let view;
@@ -113,7 +114,9 @@ watch(() => {
   const chosen = views.find(({ name }) => name === state.view) ?? views[0];
   tabs.forEach((tab, i) => (tab.ariaCurrent = views[i] === chosen ? "page" : null));
   traceMenu.value = String(state.trace);
-  traceMenu.hidden = chosen.name === "timeline" || chosen.name === "compare";
+  const showsAll = chosen.name === "timeline" || chosen.name === "compare";
+  traceMenu.hidden = showsAll;
+  notices.forEach((notice, i) => (notice.hidden = session.traces[i].notices.length === 0 || !(showsAll || i === state.trace)));
   document.title = `${session.traces[state.trace].name} · ${chosen.title} · cltape`;
   open(chosen);
   view.update?.();

@@ -54,9 +54,11 @@ function timeCard(trace) {
   const { start, end, summary } = trace;
   const busy = parts.map((part) => trace.activity[part].reduce((a, b) => a + b));
   const complete = summary.timed_commands >= summary.commands;
+  /** @type {(rows: {timed: number}[], commands: number) => boolean} */
+  const partial = (rows, commands) => rows.reduce((sum, row) => sum + row.timed, 0) < commands;
   const all = [
-    { name: "Kernels", color: "kernel", time: busy[0] },
-    { name: "Transfers", color: "transfer", time: busy[1] },
+    { name: "Kernels", color: "kernel", time: busy[0], partial: partial(trace.kernels, summary.launches) },
+    { name: "Transfers", color: "transfer", time: busy[1], partial: partial(trace.transfers, trace.transfers.reduce((sum, row) => sum + row.count, 0)) },
     { name: "Builds", color: "build", time: busy[2] },
     { name: complete ? "Idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
   ];
@@ -65,11 +67,13 @@ function timeCard(trace) {
     const [time, reach] = [chart.timeAt(event), (end - start) / 20];
     change({ view: "timeline", from: Math.round(time - reach), to: Math.round(time + reach) });
   });
-  const share = (/** @type {number} */ time) => h("span", { class: "note" }, ` ${percent(time / (end - start))}`);
+  /** @param {{time: number, partial?: boolean}} part */
+  const figure = ({ time, partial: some }) =>
+    some && time === 0 ? ["Not timed"] : [some && "≥ ", duration(time), h("span", { class: "note" }, ` ${percent(time / (end - start))}`)];
   return card(
     "Where the time went",
     note("Where they overlap, the first counts"),
-    h("dl", { class: "figures parts" }, all.map(({ name, color, time }) => h("div", {}, h("dt", {}, swatch(color), name), h("dd", {}, duration(time), share(time))))),
+    h("dl", { class: "figures parts" }, all.map((part) => h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, figure(part))))),
     h(
       "div",
       { class: "strips" },

@@ -134,7 +134,7 @@ function summaryCard(trace, call) {
     ]),
     call.extract && [h("h3", {}, "Extract it"), copyable(call.extract)],
     call.stack.length > 0 && [h("h3", {}, "Host stack"), h("ol", { class: "stack" }, call.stack.map((frame) => h("li", { title: frame.join(" ") }, h("code", {}, frame[0], " ", h("span", { class: "note" }, frame[1].replace(/^.*\//, ""))))))],
-    call.launch >= 0 && call.stack.length === 0 && [h("h3", {}, "Host stack"), note("Record with ", h("code", {}, "--stacks"), " to see where it was enqueued.")],
+    call.launch >= 0 && call.stack.length === 0 && [h("h3", {}, "Host stack"), note("Record with ", h("code", {}, "--stacks"), " to see it.")],
   );
   element.classList.add("summary");
   return element;

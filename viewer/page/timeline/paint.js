@@ -39,7 +39,9 @@ export function paint(pen, width, height, { spans, scroll, hovered, selected }) 
 
   box(pen, "surface", 0, 0, width, ruler);
   box(pen, "border", 0, ruler - 1, width, 1);
-  write(pen, "muted", `${duration(axis.to - axis.from)} in view`, 16, ruler / 2);
+  const scrolledOff = headings.filter(({ top }) => top < scroll + ruler).at(-1);
+  if (scrolledOff) write(pen, "text", shorten(pen, scrolledOff.name, gutter - 24), 16, ruler / 2);
+  else write(pen, "muted", `${duration(axis.to - axis.from)} in view`, 16, ruler / 2);
   for (const time of marks.values) {
     box(pen, "border", Math.round(axis.x(time)), ruler / 3, 1, ruler - ruler / 3);
     write(pen, "muted", instant(time, marks.step, axis.to), axis.x(time) + 5, ruler / 2);
@@ -150,6 +152,7 @@ function arrow(pen, axis, fromLane, fromTime, toLane, toTime) {
   const edge = (/** @type {number} */ lane, /** @type {boolean} */ bottom) => lanes[lane].top + (bottom ? lanes[lane].height : 0);
   const [x0, y0] = [axis.x(fromTime), edge(fromLane, fromLane < toLane)];
   const [x1, y1] = [axis.x(toTime), edge(toLane, fromLane > toLane)];
+  if (fromLane === toLane && x1 - x0 < 8) return;
   const bend = fromLane === toLane ? -14 : (y1 - y0) * 0.7;
   const head = fromLane > toLane ? 6 : -6;
   pen.strokeStyle = pen.fillStyle = style("text");
