@@ -14,15 +14,16 @@ import (
 // The checksums of a hostile trace hold, and its calls, sizes and times make no sense.
 func TestNonsenseGetsAnswers(t *testing.T) {
 	word := rapid.OneOf(rapid.Uint64Range(0, 9), rapid.Uint64Range(0, 9), rapid.SampledFrom([]uint64{4096, 1 << 62, 1 << 63, math.MaxUint64}))
-	functions := rapid.OneOf(rapid.SampledFrom(api.Funcs), rapid.Map(rapid.SampledFrom([]api.ID{api.ClEnqueueNDRangeKernel, api.ClSetKernelArg,
-		api.ClCreateSubBuffer, api.ClEnqueueWriteBuffer, api.ClEnqueueReadBuffer, api.ClEnqueueReadBufferRect, api.ClSVMAlloc}), func(id api.ID) *api.Func { return api.Funcs[id] }))
+	followed := rapid.SampledFrom([]api.ID{api.ClEnqueueNDRangeKernel, api.ClSetKernelArg, api.ClCreateSubBuffer,
+		api.ClEnqueueWriteBuffer, api.ClEnqueueReadBuffer, api.ClEnqueueReadBufferRect, api.ClSVMAlloc})
+	functions := rapid.OneOf(followed, rapid.Map(rapid.SampledFrom(api.Funcs), func(f *api.Func) api.ID { return f.ID }))
 	rapid.Check(t, func(r *rapid.T) {
 		b := tracetest.New(trace.Header{})
 		queue, kernel, buffer := b.Queue(0), b.Kernel("k"), b.Buffer(64)
 		b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 8, "value": buffer})
 		draw := func() uint64 { return word.Draw(r, "word") }
 		for range rapid.IntRange(0, 40).Draw(r, "calls") {
-			c := b.Prepare(functions.Draw(r, "function").ID, nil)
+			c := b.Prepare(functions.Draw(r, "function"), nil)
 			for i, p := range c.Func.Params {
 				if c.Args[i].Word = draw(); p.Indirect {
 					c.Args[i].Pointer, c.Args[i].Data = trace.Read, tracetest.Words(draw(), draw(), draw())[:8*(draw()%4)]

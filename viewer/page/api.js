@@ -1,4 +1,4 @@
-// The server's answers. The Go types of the same names say what each field means.
+// The server's answers. The Go types behind them say what each field means.
 
 import { failure, fill, part } from "./dom.js";
 
@@ -8,11 +8,13 @@ import { failure, fill, part } from "./dom.js";
  * @typedef {{lane: number, start: number, end: number}} Place
  * @typedef {Place & {label: Label, call: number, count: number, busy: number, dimmed: boolean}} Span
  * @typedef {Label & {device: boolean, count: number, inside: number, longest: number}} Share
- * @typedef {{name: string, total_ns: number, min_ns: number, median_ns: number, p99_ns: number, max_ns: number, estimated: boolean}} Times
- * @typedef {Times & {launches: number, timed: number, share: number, local_size: string, local_memory_bytes: number}} Kernel
+ * @typedef {{name: string, total_ns: number, min_ns: number,
+ *   median_ns: number, p99_ns: number, max_ns: number, estimated: boolean}} Times
+ * @typedef {Times & {launches: number, timed: number, share: number, local_size: string}} Kernel
  * @typedef {Times & {count: number, timed: number, bytes: number, bytes_per_second: number}} Transfer
  * @typedef {Times & {count: number, failed: number, share: number}} CallTotal
- * @typedef {{rule: string, level: "error" | "warning" | "advice", call: number, message: string, hint?: string, log?: string, count: number, cost_ns: number}} Finding
+ * @typedef {{rule: string, level: "error" | "warning" | "advice", call: number,
+ *   message: string, hint?: string, log?: string, count: number, cost_ns: number}} Finding
  * @typedef {{from: number, to: number, count: number, total: number, least: number, most: number, call: number}} Bucket
  * @typedef {{first: number, slowest: number, bins: Bucket[] | null, logarithmic: boolean, slices: Bucket[] | null}} Launches
  * @typedef {{call: number, label: number, thread: number, host: Place, text: string, result: string}} Line
@@ -49,8 +51,15 @@ import { failure, fill, part } from "./dom.js";
  */
 
 /**
+ * @typedef {{
+ *   traces: Trace[], tracks: Track[], start: number, end: number, one_clock: boolean,
+ *   exports: {name: string, extensions: string[], viewer: string}[],
+ * }} Session
+ */
+
+/**
  * @typedef {object} Answers
- * @property {{traces: Trace[], tracks: Track[], start: number, end: number, one_clock: boolean, exports: {name: string, extensions: string[], viewer: string}[]}} session
+ * @property {Session} session
  * @property {{findings: Finding[], skipped: string[]}} findings
  * @property {{total: number, position: number, trace: number, call: number}} match
  * @property {number} neighbour
@@ -72,7 +81,8 @@ import { failure, fill, part } from "./dom.js";
 async function ask(name, parameters, signal) {
   const query = new URLSearchParams(Object.entries(parameters).map(([key, value]) => [key, String(value)]));
   const response = await fetch(`api/${name}?${query}`, { signal }).catch(() => undefined);
-  if (!response) throw new Error("cltape view is not answering. Start it again, and open the new address that it prints.");
+  if (!response)
+    throw new Error("cltape view is not answering. Start it again, and open the new address that it prints.");
   if (!response.ok) throw new Error(sentence(await response.text()));
   return response;
 }
@@ -81,7 +91,11 @@ async function ask(name, parameters, signal) {
  * Makes a sentence of a message that was written for the command line.
  * @param {string} message
  */
-export const sentence = (message) => message.trim().replace(/^[a-z]+ /, (word) => (word === "cltape " ? word : word[0].toUpperCase() + word.slice(1))).replace(/\.?$/, ".");
+export const sentence = (message) =>
+  message
+    .trim()
+    .replace(/^[a-z]+ /, (word) => (word === "cltape " ? word : word[0].toUpperCase() + word.slice(1)))
+    .replace(/\.?$/, ".");
 
 /**
  * @template {keyof Answers} Name
@@ -103,10 +117,19 @@ export const getContents = async (parameters) => (await ask("contents", paramete
 export async function getSpans(parameters, traceOf) {
   const fields = new Float64Array(await (await ask("spans", parameters)).arrayBuffer());
   const spans = [];
-  for (let i = 0; i < fields.length; ) {
+  for (let i = 0; i < fields.length;) {
     const lane = fields[i++];
     const { labels } = session.traces[traceOf(lane)];
-    spans.push({ lane, start: fields[i++], end: fields[i++], label: labels[fields[i++]], call: fields[i++], count: fields[i++], busy: fields[i++], dimmed: fields[i++] > 0 });
+    spans.push({
+      lane,
+      start: fields[i++],
+      end: fields[i++],
+      label: labels[fields[i++]],
+      call: fields[i++],
+      count: fields[i++],
+      busy: fields[i++],
+      dimmed: fields[i++] > 0,
+    });
   }
   return spans;
 }

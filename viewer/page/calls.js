@@ -33,7 +33,8 @@ export function callsView() {
 
   const request = latest(
     /** @param {{trace: number} & ({first: number} | {around: number})} where */
-    (where) => get("calls", { search: state.filter, thread: state.thread, failed: state.failed, count: fitting(), ...where }),
+    (where) =>
+      get("calls", { search: state.filter, thread: state.thread, failed: state.failed, count: fitting(), ...where }),
     (answer, where) => {
       if (where.trace !== state.trace) return;
       page = answer;
@@ -59,7 +60,11 @@ export function callsView() {
   function showRows() {
     const all = session.traces[state.trace].summary.calls;
     total.textContent = page.total === all ? plural(all, "call") : `${count(page.total)} of ${plural(all, "call")}`;
-    fill(rows, page.rows.map(line), page.total === 0 && empty("No call matches", "The filter looks at the names of functions and kernels."));
+    fill(
+      rows,
+      page.rows.map(line),
+      page.total === 0 && empty("No call matches", "The filter looks at the names of functions and kernels."),
+    );
   }
 
   scroller.addEventListener("scroll", () => {
@@ -79,7 +84,10 @@ export function callsView() {
     load({ first });
   }
   scroller.addEventListener("wheel", wheel, { passive: false });
-  new ResizeObserver(() => scroller.isConnected && load({ around: state.call >= 0 ? state.call : (page.rows[fitting() >> 1]?.call ?? 0) })).observe(scroller);
+  new ResizeObserver(
+    () =>
+      scroller.isConnected && load({ around: state.call >= 0 ? state.call : (page.rows[fitting() >> 1]?.call ?? 0) }),
+  ).observe(scroller);
 
   /** @param {number} by rows */
   function moveSelection(by) {
@@ -107,9 +115,14 @@ export function callsView() {
   const refilter = whenChanged(
     /** @type {(trace: number, filter: string, thread: number, onlyFailed: number) => void} */
     (trace, filter, thread, onlyFailed) => {
-      const options = session.tracks.filter((track) => track.trace === trace && !track.device).map((track) => /** @type {[string, string]} */ ([String(track.id), track.name]));
+      const options = session.tracks
+        .filter((track) => track.trace === trace && !track.device)
+        .map((track) => /** @type {[string, string]} */ ([String(track.id), track.name]));
       if (!threads.contains(document.activeElement)) {
-        fill(threads, select("Thread", [["0", "All threads"], ...options], String(thread), (id) => change({ thread: Number(id) })));
+        fill(
+          threads,
+          select("Thread", [["0", "All threads"], ...options], String(thread), (id) => change({ thread: Number(id) })),
+        );
       }
       search.value = filter;
       failed.ariaPressed = String(onlyFailed > 0);
@@ -119,9 +132,20 @@ export function callsView() {
     },
   );
 
-  const head = h("div", { class: "row head" }, ["Call", "Start", "Duration", "Thread", "Function", "Result"].map((title) => h("span", {}, title)));
+  const head = h(
+    "div",
+    { class: "row head" },
+    ["Call", "Start", "Duration", "Thread", "Function", "Result"].map((title) => h("span", {}, title)),
+  );
   return {
-    element: h("div", { class: "calls" }, h("div", { class: "toolbar" }, search, threads, failed, total), head, scroller, panel.element),
+    element: h(
+      "div",
+      { class: "calls" },
+      h("div", { class: "toolbar" }, search, threads, failed, total),
+      head,
+      scroller,
+      panel.element,
+    ),
     update() {
       refilter(state.trace, state.filter, state.thread, state.failed);
       if (page.total > 0) showRows();
@@ -140,7 +164,12 @@ function line(row) {
   const label = session.traces[state.trace].labels[row.label];
   return h(
     "div",
-    { class: "row", role: "option", "aria-selected": String(row.call === state.call), onclick: () => change({ call: row.call }) },
+    {
+      class: "row",
+      role: "option",
+      "aria-selected": String(row.call === state.call),
+      onclick: () => change({ call: row.call }),
+    },
     h("span", { class: "note" }, count(row.call)),
     h("span", {}, instant(row.host.start, 1000, 1e9)),
     h("span", {}, duration(row.host.end - row.host.start)),

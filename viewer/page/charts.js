@@ -96,8 +96,15 @@ export function histogram(bins, logarithmic) {
       tick(pen, width, height, (measure(value) - measure(from)) / (measure(to) - measure(from)), text);
     }
   });
-  const marks = bins.map((bin, i) => ({ ...bin, at: (i + 0.5) / bins.length, lines: [plural(bin.count, "launch"), `${duration(bin.from)} to ${duration(bin.to)}`] }));
-  return explore(element, marks.filter((mark) => mark.count > 0));
+  const marks = bins.map((bin, i) => ({
+    ...bin,
+    at: (i + 0.5) / bins.length,
+    lines: [plural(bin.count, "launch"), `${duration(bin.from)} to ${duration(bin.to)}`],
+  }));
+  return explore(
+    element,
+    marks.filter((mark) => mark.count > 0),
+  );
 }
 
 /** @param {Bucket[]} slices */
@@ -108,7 +115,10 @@ export function overTime(slices) {
   const marks = filled.map((slice) => ({
     ...slice,
     at: ((slice.from + slice.to) / 2 - from) / (to - from),
-    lines: [slice.count > 1 ? `${duration(slice.least)} to ${duration(slice.most)}` : duration(slice.most), `${plural(slice.count, "launch")} at ${instant(slice.from, room / 10)}`],
+    lines: [
+      slice.count > 1 ? `${duration(slice.least)} to ${duration(slice.most)}` : duration(slice.most),
+      `${plural(slice.count, "launch")} at ${instant(slice.from, room / 10)}`,
+    ],
   }));
   const { element } = canvas("Duration of the launches over time", (pen, width, height) => {
     const most = Math.max(...filled.map((slice) => slice.most)) * 1.05;

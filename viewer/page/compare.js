@@ -21,12 +21,25 @@ export function compareView() {
       const pairs = pair(session.traces[a], session.traces[b]);
       fill(
         element,
-        h("div", { class: "columns" }, side("A", a, (trace) => change({ trace, call: -1 })), side("B", b, (other) => change({ other }))),
-        card("Kernels", note("The ratio is B’s median time for a launch over A’s"), pairs.length > 0 ? pairTable(pairs, a, b) : note("Neither trace launches a kernel.")),
+        h(
+          "div",
+          { class: "columns" },
+          side("A", a, (trace) => change({ trace, call: -1 })),
+          side("B", b, (other) => change({ other })),
+        ),
+        card(
+          "Kernels",
+          note("The ratio is B’s median time for a launch over A’s"),
+          pairs.length > 0 ? pairTable(pairs, a, b) : note("Neither trace launches a kernel."),
+        ),
       );
     },
   );
-  return { element, update: () => show(state.trace, session.traces[state.other] ? state.other : (state.trace + 1) % session.traces.length) };
+  return {
+    element,
+    update: () =>
+      show(state.trace, session.traces[state.other] ? state.other : (state.trace + 1) % session.traces.length),
+  };
 }
 
 /**
@@ -39,11 +52,19 @@ function side(letter, index, choose) {
   const timed = kernels.some((kernel) => kernel.timed > 0);
   return card(
     letter,
-    select(`Trace ${letter}`, session.traces.map(({ name }, i) => [String(i), name]), String(index), (value) => choose(Number(value))),
+    select(
+      `Trace ${letter}`,
+      session.traces.map(({ name }, i) => [String(i), name]),
+      String(index),
+      (value) => choose(Number(value)),
+    ),
     facts([
       ["Program", header.origin ?? header.command?.join(" ")],
       ["Device", summary.devices?.map((device) => `${device.name}, driver ${device.driver}`).join("; ")],
-      ["Kernel time", `${timed ? duration(kernels.reduce((sum, kernel) => sum + kernel.total_ns, 0)) : "Not measured"} in ${plural(summary.launches, "launch")}`],
+      [
+        "Kernel time",
+        `${timed ? duration(kernels.reduce((sum, kernel) => sum + kernel.total_ns, 0)) : "Not measured"} in ${plural(summary.launches, "launch")}`,
+      ],
       ["Run time", duration(summary.duration_ns)],
     ]),
   );
@@ -58,7 +79,11 @@ function pair(a, b) {
   const [inA, inB] = [a, b].map(({ kernels }) => new Map(kernels.map((kernel) => [kernel.name, kernel])));
   return [...new Set([...inA.keys(), ...inB.keys()])].map((name) => {
     const sides = { a: inA.get(name), b: inB.get(name) };
-    return { name, ...sides, ratio: sides.a?.median_ns && sides.b?.median_ns ? sides.b.median_ns / sides.a.median_ns : 0 };
+    return {
+      name,
+      ...sides,
+      ratio: sides.a?.median_ns && sides.b?.median_ns ? sides.b.median_ns / sides.a.median_ns : 0,
+    };
   });
 }
 
@@ -88,16 +113,29 @@ function pairTable(pairs, a, b) {
   /** @param {Pair} row */
   function bar({ ratio }) {
     const size = ratio && (50 * Math.abs(Math.log2(ratio))) / widest;
-    return h("span", { class: "diverging" }, h("i", { class: ratio > 1 ? "slower" : "faster", style: `width: ${size}%` }));
+    return h(
+      "span",
+      { class: "diverging" },
+      h("i", { class: ratio > 1 ? "slower" : "faster", style: `width: ${size}%` }),
+    );
   }
 
   return table(
     [
-      { title: "Kernel", kind: "name", key: (row) => row.name, cell: (row) => link({ view: "kernels", trace: row.a ? a : b, kernel: row.name }, row.name) },
+      {
+        title: "Kernel",
+        kind: "name",
+        key: (row) => row.name,
+        cell: (row) => link({ view: "kernels", trace: row.a ? a : b, kernel: row.name }, row.name),
+      },
       ...both("Launches", "launches"),
       ...both("Total", "total_ns"),
       ...both("Median", "median_ns"),
-      { title: "Ratio", key: (row) => row.ratio, cell: (row) => (row.ratio ? h("b", {}, `${row.ratio.toPrecision(3)}×`) : "–") },
+      {
+        title: "Ratio",
+        key: (row) => row.ratio,
+        cell: (row) => (row.ratio ? h("b", {}, `${row.ratio.toPrecision(3)}×`) : "–"),
+      },
       { title: "", kind: "bar", cell: bar },
       { title: "B is", cell: verdict },
     ],

@@ -65,18 +65,30 @@ export const meter = (fraction, color) =>
 
 /** @param {{time: number, color: string}[]} parts of a whole, side by side */
 export const stacked = (parts) =>
-  h("div", { class: "stacked" }, parts.map(({ time, color }) => time > 0 && h("i", { style: `flex: ${time}; background: var(--${color})` })));
+  h(
+    "div",
+    { class: "stacked" },
+    parts.map(({ time, color }) => time > 0 && h("i", { style: `flex: ${time}; background: var(--${color})` })),
+  );
 
 /**
  * Lists names and values, leaving out those with no value.
  * @param {[string, Child][]} pairs
  */
 export const facts = (pairs) =>
-  h("dl", { class: "facts" }, pairs.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])));
+  h(
+    "dl",
+    { class: "facts" },
+    pairs.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])),
+  );
 
 /** @param {[string, string][]} pairs names and the figures that go under them */
 export const figures = (pairs) =>
-  h("dl", { class: "figures" }, pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  h(
+    "dl",
+    { class: "figures" },
+    pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 
 /**
  * @param {string} label
@@ -85,7 +97,11 @@ export const figures = (pairs) =>
  * @param {(value: string) => void} choose
  */
 export function select(label, options, value, choose) {
-  const menu = h("select", { "aria-label": label, title: label }, options.map(([key, text]) => h("option", { value: key }, text)));
+  const menu = h(
+    "select",
+    { "aria-label": label, title: label },
+    options.map(([key, text]) => h("option", { value: key }, text)),
+  );
   menu.value = value;
   menu.addEventListener("change", () => choose(menu.value));
   return menu;
@@ -127,7 +143,16 @@ export function copyable(command) {
     await navigator.clipboard.writeText(command);
     button.textContent = "Copied";
   });
-  return h("div", { class: "command" }, h("code", {}, command.split(/( )/).map((word) => (word === " " ? word : h("span", {}, word)))), button);
+  return h(
+    "div",
+    { class: "command" },
+    h(
+      "code",
+      {},
+      command.split(/( )/).map((word) => (word === " " ? word : h("span", {}, word))),
+    ),
+    button,
+  );
 }
 
 const tip = h("div", { class: "tooltip", role: "tooltip", hidden: true });
@@ -139,7 +164,10 @@ document.body.append(tip);
  * @param {...(string | false)} lines
  */
 export function showTip(at, ...lines) {
-  fill(tip, lines.map((line) => line && h("div", {}, line)));
+  fill(
+    tip,
+    lines.map((line) => line && h("div", {}, line)),
+  );
   tip.hidden = false;
   const gap = 14;
   const below = at.clientY + gap + tip.offsetHeight < innerHeight;
@@ -152,7 +180,8 @@ export function hideTip() {
 }
 
 /** @param {unknown} error */
-export const failure = (error) => h("p", { class: "note error", role: "alert" }, error instanceof Error ? error.message : String(error));
+export const failure = (error) =>
+  h("p", { class: "note error", role: "alert" }, error instanceof Error ? error.message : String(error));
 
 /**
  * Returns a placeholder, which gives way to what is made of an answer once that has come.

@@ -31,7 +31,8 @@ export const count = (n) => n.toLocaleString("en-US");
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 
 /** @param {number} fraction */
-export const percent = (fraction) => (fraction > 0 && fraction < 0.001 ? "<0.1%" : `${(100 * (fraction || 0)).toFixed(1)}%`);
+export const percent = (fraction) =>
+  fraction > 0 && fraction < 0.001 ? "<0.1%" : `${(100 * (fraction || 0)).toFixed(1)}%`;
 
 /**
  * A point in time, with the digits that tell it from one a step away.

@@ -16,14 +16,19 @@ import { table } from "./table.js";
  * A total, marked if it is estimated from a sample.
  * @param {{timed: number, total_ns: number, estimated: boolean}} row
  */
-export const totalTime = ({ timed, total_ns, estimated }) => (timed === 0 ? "–" : `${estimated ? "~" : ""}${duration(total_ns)}`);
+export const totalTime = ({ timed, total_ns, estimated }) =>
+  timed === 0 ? "–" : `${estimated ? "~" : ""}${duration(total_ns)}`;
 
 /**
  * @param {string} title
  * @param {"min_ns" | "median_ns" | "p99_ns" | "max_ns"} field
  * @returns {Column}
  */
-const timeColumn = (title, field) => ({ title, key: (kernel) => kernel[field], cell: (kernel) => (kernel.timed ? duration(kernel[field]) : "–") });
+const timeColumn = (title, field) => ({
+  title,
+  key: (kernel) => kernel[field],
+  cell: (kernel) => (kernel.timed ? duration(kernel[field]) : "–"),
+});
 
 /**
  * The columns that the overview has too.
@@ -59,12 +64,15 @@ export function kernelsView() {
   const list = h("div", { class: "list" });
   const chosen = h("div", { class: "chosen" });
   const element = h("div", { class: "kernels" });
-  const current = () => session.traces[state.trace].kernels.find(({ name }) => name === state.kernel) ?? session.traces[state.trace].kernels[0];
+  const current = () =>
+    session.traces[state.trace].kernels.find(({ name }) => name === state.kernel) ??
+    session.traces[state.trace].kernels[0];
 
   const showList = whenChanged(
     /** @param {Trace} trace */
     (trace) => {
-      if (trace.kernels.length === 0) return fill(element, empty("No kernels", noKernels, " ", link({ view: "calls" }, "See its calls")));
+      if (trace.kernels.length === 0)
+        return fill(element, empty("No kernels", noKernels, " ", link({ view: "calls" }, "See its calls")));
       const options = {
         sort: state.sort || "-Total",
         /** @param {string} sort */
@@ -88,7 +96,10 @@ export function kernelsView() {
       if (!kernel) return;
       for (const row of rows()) row.ariaCurrent = String(row.dataset.kernel === kernel.name);
       list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
-      fill(chosen, later(get("kernel", { trace: state.trace, name: kernel.name }), (launches) => describe(kernel, launches)));
+      fill(
+        chosen,
+        later(get("kernel", { trace: state.trace, name: kernel.name }), (launches) => describe(kernel, launches)),
+      );
     },
   );
 
@@ -131,7 +142,11 @@ function describe(kernel, launches) {
       ? h(
           "div",
           { class: "charts" },
-          card("Histogram", note(launches.logarithmic ? "Launches by duration, on a log scale" : "Launches by duration"), h("div", { class: "chart" }, histogram(bins, launches.logarithmic))),
+          card(
+            "Histogram",
+            note(launches.logarithmic ? "Launches by duration, on a log scale" : "Launches by duration"),
+            h("div", { class: "chart" }, histogram(bins, launches.logarithmic)),
+          ),
           card("Duration over time", note("Mean and range"), h("div", { class: "chart" }, overTime(slices))),
         )
       : card("No times", null, note("No launch of this kernel was timed.")),

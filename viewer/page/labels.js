@@ -7,13 +7,19 @@ import { session } from "./api.js";
 const shades = ["kernel", "kernel-1", "kernel-2", "kernel-3", "kernel-4"];
 
 /** A kernel has one colour in all traces, and those that take the most time have different ones. */
-const kernelColors = new Map([...new Set(session.traces.flatMap(({ kernels }) => kernels.map(({ name }) => name)))].map((name, i) => [name, shades[i % shades.length]]));
+const kernelColors = new Map(
+  [...new Set(session.traces.flatMap(({ kernels }) => kernels.map(({ name }) => name)))].map((name, i) => [
+    name,
+    shades[i % shades.length],
+  ]),
+);
 
 /** @param {string} name */
 export const kernelColor = (name) => kernelColors.get(name) ?? shades[0];
 
 /** @param {Label} label */
-export const colorOf = ({ kind, kernel, failed }) => (failed ? "failed" : kind === "kernel" ? kernelColor(kernel) : kind);
+export const colorOf = ({ kind, kernel, failed }) =>
+  failed ? "failed" : kind === "kernel" ? kernelColor(kernel) : kind;
 
 /**
  * @param {Label} label

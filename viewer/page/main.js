@@ -43,7 +43,12 @@ function switchTheme() {
 
 function exportMenu() {
   const links = session.exports.map(({ name, extensions, viewer }) =>
-    h("a", { href: `export/${name}`, download: "" }, h("span", {}, h("b", {}, name), ` ${extensions[0]}`), h("span", { class: "note" }, `For ${viewer}`)),
+    h(
+      "a",
+      { href: `export/${name}`, download: "" },
+      h("span", {}, h("b", {}, name), ` ${extensions[0]}`),
+      h("span", { class: "note" }, `For ${viewer}`),
+    ),
   );
   const menu = h("div", { id: "exports", class: "menu", popover: "auto", onclick: () => menu.hidePopover() }, links);
   return menu;
@@ -68,7 +73,12 @@ const keyList = h(
 );
 
 const tabs = views.map(({ name, title }) => link({ view: name }, title));
-const traceMenu = select("Trace", session.traces.map(({ name }, i) => [String(i), name]), "0", (value) => change({ trace: Number(value), call: -1, thread: 0 }));
+const traceMenu = select(
+  "Trace",
+  session.traces.map(({ name }, i) => [String(i), name]),
+  "0",
+  (value) => change({ trace: Number(value), call: -1, thread: 0 }),
+);
 
 part("bar").append(
   h("nav", {}, tabs),
@@ -79,7 +89,9 @@ part("bar").append(
   exportMenu(),
   keyList,
 );
-const notices = session.traces.map(({ name, notices: texts }) => h("p", {}, several && h("b", {}, `${name}: `), texts.map(sentence).join(" ")));
+const notices = session.traces.map(({ name, notices: texts }) =>
+  h("p", {}, several && h("b", {}, `${name}: `), texts.map(sentence).join(" ")),
+);
 fill(part("notices"), notices);
 
 /** @type {View} */
@@ -99,7 +111,8 @@ addEventListener("keydown", (event) => {
     if (event.key !== "Escape") return;
     event.target.blur();
   } else if (event.key === "?") keyList.togglePopover();
-  else if (event.key === "/") /** @type {HTMLInputElement | null} */ (document.querySelector("[type=search]"))?.select();
+  else if (event.key === "/")
+    /** @type {HTMLInputElement | null} */ (document.querySelector("[type=search]"))?.select();
   else if (event.key === "t") switchTheme();
   else if (views[Number(event.key) - 1]) change({ view: views[Number(event.key) - 1].name });
   // An open menu takes Escape, and a listing that has the focus takes the arrows.
@@ -116,7 +129,9 @@ watch(() => {
   traceMenu.value = String(state.trace);
   const showsAll = chosen.name === "timeline" || chosen.name === "compare";
   traceMenu.hidden = showsAll;
-  notices.forEach((notice, i) => (notice.hidden = session.traces[i].notices.length === 0 || !(showsAll || i === state.trace)));
+  notices.forEach(
+    (notice, i) => (notice.hidden = session.traces[i].notices.length === 0 || !(showsAll || i === state.trace)),
+  );
   document.title = `${session.traces[state.trace].name} · ${chosen.title} · cltape`;
   open(chosen);
   view.update?.();

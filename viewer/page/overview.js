@@ -20,8 +20,15 @@ export function overviewView() {
     /** @param {number} index */
     (index) => {
       const trace = session.traces[index];
-      const findings = card("Findings", h("code", { class: "note" }, "cltape check"), later(get("findings", { trace: index }), findingList));
-      const piles = [h("div", { class: "pile" }, kernelCard(trace), callCard(trace)), h("div", { class: "pile" }, findings, transferCard(trace))];
+      const findings = card(
+        "Findings",
+        h("code", { class: "note" }, "cltape check"),
+        later(get("findings", { trace: index }), findingList),
+      );
+      const piles = [
+        h("div", { class: "pile" }, kernelCard(trace), callCard(trace)),
+        h("div", { class: "pile" }, findings, transferCard(trace)),
+      ];
       fill(element, heading(trace), timeCard(trace), h("div", { class: "columns" }, piles));
     },
   );
@@ -46,7 +53,12 @@ function heading({ header, summary }) {
     ["Replays", replays],
   ]);
   totals.title = (summary.reasons ?? []).map(sentence).join("\n");
-  return h("header", {}, h("div", {}, h("h1", { title: command }, command), note(about.filter(Boolean).join(" · "))), totals);
+  return h(
+    "header",
+    {},
+    h("div", {}, h("h1", { title: command }, command), note(about.filter(Boolean).join(" · "))),
+    totals,
+  );
 }
 
 /** @param {Trace} trace */
@@ -58,7 +70,15 @@ function timeCard(trace) {
   const partial = (rows, commands) => rows.reduce((sum, row) => sum + row.timed, 0) < commands;
   const all = [
     { name: "Kernels", color: "kernel", time: busy[0], partial: partial(trace.kernels, summary.launches) },
-    { name: "Transfers", color: "transfer", time: busy[1], partial: partial(trace.transfers, trace.transfers.reduce((sum, row) => sum + row.count, 0)) },
+    {
+      name: "Transfers",
+      color: "transfer",
+      time: busy[1],
+      partial: partial(
+        trace.transfers,
+        trace.transfers.reduce((sum, row) => sum + row.count, 0),
+      ),
+    },
     { name: "Builds", color: "build", time: busy[2] },
     { name: complete ? "Idle" : "Idle or untimed", color: "idle", time: end - start - busy.reduce((a, b) => a + b) },
   ];
@@ -69,11 +89,17 @@ function timeCard(trace) {
   });
   /** @param {{time: number, partial?: boolean}} part */
   const figure = ({ time, partial: some }) =>
-    some && time === 0 ? ["Not timed"] : [some && "≥ ", duration(time), h("span", { class: "note" }, ` ${percent(time / (end - start))}`)];
+    some && time === 0
+      ? ["Not timed"]
+      : [some && "≥ ", duration(time), h("span", { class: "note" }, ` ${percent(time / (end - start))}`)];
   return card(
     "Where the time went",
     note("Where they overlap, the first counts"),
-    h("dl", { class: "figures parts" }, all.map((part) => h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, figure(part))))),
+    h(
+      "dl",
+      { class: "figures parts" },
+      all.map((part) => h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, figure(part)))),
+    ),
     h(
       "div",
       { class: "strips" },
@@ -81,7 +107,11 @@ function timeCard(trace) {
       stacked(all),
       note("Over time"),
       h("div", { class: "activity", title: "Open the timeline here" }, chart.element),
-      h("p", { class: "note ends" }, [0, 0.25, 0.5, 0.75, 1].map((part) => h("span", {}, part ? duration(start + part * (end - start)) : "Start"))),
+      h(
+        "p",
+        { class: "note ends" },
+        [0, 0.25, 0.5, 0.75, 1].map((part) => h("span", {}, part ? duration(start + part * (end - start)) : "Start")),
+      ),
     ),
   );
 }
@@ -89,7 +119,11 @@ function timeCard(trace) {
 /** @param {Trace} trace */
 function kernelCard({ kernels }) {
   if (kernels.length === 0) return card("Top kernels", null, note(noKernels));
-  return card("Top kernels", link({ view: "kernels" }, kernels.length > topRows ? `All ${count(kernels.length)} kernels` : "Details"), table(kernelColumns, kernels.slice(0, topRows), { sort: "-Total" }));
+  return card(
+    "Top kernels",
+    link({ view: "kernels" }, kernels.length > topRows ? `All ${count(kernels.length)} kernels` : "Details"),
+    table(kernelColumns, kernels.slice(0, topRows), { sort: "-Total" }),
+  );
 }
 
 /**
@@ -117,7 +151,13 @@ function transferCard({ transfers }) {
 /** @param {Trace} trace */
 function callCard({ calls, labels }) {
   /** @param {{name: string}} row */
-  const color = ({ name }) => colorOf({ function: name, kernel: "", failed: false, kind: labels.find((label) => label.function === name)?.kind ?? "call" });
+  const color = ({ name }) =>
+    colorOf({
+      function: name,
+      kernel: "",
+      failed: false,
+      kind: labels.find((label) => label.function === name)?.kind ?? "call",
+    });
   const rows = table(
     [
       { title: "Function", kind: "name", cell: (row) => functionLink(row.name, color(row)) },
@@ -135,19 +175,30 @@ function callCard({ calls, labels }) {
 /** @param {{findings: Finding[], skipped: string[]}} result */
 function findingList({ findings, skipped }) {
   return [
-    findings.length === 0 ? note("No failed calls, leaks, races or slow patterns were found.") : h("ul", { class: "findings" }, findings.map(findingItem)),
+    findings.length === 0
+      ? note("No failed calls, leaks, races or slow patterns were found.")
+      : h("ul", { class: "findings" }, findings.map(findingItem)),
     skipped.length > 0 && h("p", { class: "note skipped" }, `Not checked for ${skipped.join("; nor for ")}.`),
   ];
 }
 
 /** @param {Finding} finding */
 function findingItem({ level, rule, call, message, hint, log, count: times, cost_ns }) {
-  const extent = [times > 1 && `${count(times)} times`, cost_ns > 0 && `costs ${duration(cost_ns)}`].filter(Boolean).join(", ");
+  const extent = [times > 1 && `${count(times)} times`, cost_ns > 0 && `costs ${duration(cost_ns)}`]
+    .filter(Boolean)
+    .join(", ");
   const jump = call >= 0 && link({ view: "timeline", call, fit: 1 }, `Call ${count(call)}`);
   return h(
     "li",
     {},
-    h("div", {}, h("span", { class: `badge ${level}` }, level), h("b", {}, rule), h("span", { class: "note" }, extent), jump),
+    h(
+      "div",
+      {},
+      h("span", { class: `badge ${level}` }, level),
+      h("b", {}, rule),
+      h("span", { class: "note" }, extent),
+      jump,
+    ),
     h("p", {}, sentence(message)),
     hint && note(sentence(hint)),
     log && h("pre", {}, h("code", {}, log)),

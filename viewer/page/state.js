@@ -47,7 +47,9 @@ export const state = parse();
  * @param {Partial<State>} changes
  */
 function href(changes) {
-  const entries = Object.entries({ ...state, ...changes }).filter(([name, value]) => value !== defaults[/** @type {keyof State} */ (name)]);
+  const entries = Object.entries({ ...state, ...changes }).filter(
+    ([name, value]) => value !== defaults[/** @type {keyof State} */ (name)],
+  );
   return `#${new URLSearchParams(entries.map(([name, value]) => [name, String(value)]))}`;
 }
 

@@ -35,12 +35,20 @@ export function table(columns, rows, { sort = "", sorted, decorate } = {}) {
   }
 
   const heads = columns.map((column) =>
-    h("th", { class: column.kind ?? "figure", scope: "col" }, column.key ? h("button", { onclick: () => sortBy(column) }, column.title) : column.title),
+    h(
+      "th",
+      { class: column.kind ?? "figure", scope: "col" },
+      column.key ? h("button", { onclick: () => sortBy(column) }, column.title) : column.title,
+    ),
   );
 
   /** @param {Row} row */
   function line(row) {
-    const element = h("tr", {}, columns.map((column) => h("td", { class: column.kind ?? "figure" }, column.cell(row))));
+    const element = h(
+      "tr",
+      {},
+      columns.map((column) => h("td", { class: column.kind ?? "figure" }, column.cell(row))),
+    );
     decorate?.(row, element);
     return element;
   }
@@ -57,7 +65,11 @@ export function table(columns, rows, { sort = "", sorted, decorate } = {}) {
     heads.forEach((head, i) => (head.ariaSort = key && i === by ? (sign < 0 ? "descending" : "ascending") : null));
     const ordered = key ? [...rows].sort((a, b) => sign * (Number(key(a) > key(b)) - Number(key(a) < key(b)))) : rows;
     const more = h("button", { onclick: showMore }, `Show more (${count(rows.length - shown)} left)`);
-    fill(body, ordered.slice(0, shown).map(line), rows.length > shown && h("tr", {}, h("td", { colspan: columns.length }, more)));
+    fill(
+      body,
+      ordered.slice(0, shown).map(line),
+      rows.length > shown && h("tr", {}, h("td", { colspan: columns.length }, more)),
+    );
   }
 
   show();

@@ -10,7 +10,14 @@ import { link } from "../state.js";
 /** @param {number} bits */
 function half(bits) {
   const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
-  const size = exponent === 31 ? (fraction ? NaN : Infinity) : exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14;
+  const size =
+    exponent === 31
+      ? fraction
+        ? NaN
+        : Infinity
+      : exponent
+        ? (1 + fraction) * 2 ** (exponent - 15)
+        : fraction * 2 ** -14;
   return bits >> 15 ? -size : size;
 }
 
@@ -58,36 +65,59 @@ export function contentsView(trace, call, argument, contents, global) {
   const width = h("input", { type: "number", min: 1, onchange: show });
   const [startField, widthField] = [h("label", {}, "From ", start), h("label", {}, "Width ", width)];
 
-  const guess = h("p", { class: "warning", hidden: Boolean(argument.element) }, "The type of its elements is not known; float is a guess.");
+  const guess = h(
+    "p",
+    { class: "warning", hidden: Boolean(argument.element) },
+    "The type of its elements is not known; float is a guess.",
+  );
 
   function guessWidth() {
-    const natural = contents.row_bytes < contents.size ? contents.row_bytes / types[type].size : global.length > 1 && elements() % global[0] === 0 && global[0];
+    const natural =
+      contents.row_bytes < contents.size
+        ? contents.row_bytes / types[type].size
+        : global.length > 1 && elements() % global[0] === 0 && global[0];
     width.valueAsNumber = Math.ceil(natural || Math.sqrt(elements()));
   }
 
   /** @param {{first: number, width: number, step: number, rows: number}} grid in elements */
-  const fetchGrid = (grid) => getContents({ trace, call, argument: argument.index, transfer: contents.call, element: types[type].size, ...grid });
+  const fetchGrid = (grid) =>
+    getContents({ trace, call, argument: argument.index, transfer: contents.call, element: types[type].size, ...grid });
 
   function show() {
     [startField.hidden, widthField.hidden] = [shape === "Picture", shape === "Numbers"];
     if (elements() === 0) return fill(body, note(`It is smaller than one ${type}.`));
     if (shape === "Numbers") {
       const first = clamp(Math.floor(start.valueAsNumber || 0), 0, elements() - 1);
-      return fill(body, later(fetchGrid({ first, width: numberColumns, step: 1, rows: numberRows }), (data) => numbers(data, type, first)));
+      return fill(
+        body,
+        later(fetchGrid({ first, width: numberColumns, step: 1, rows: numberRows }), (data) =>
+          numbers(data, type, first),
+        ),
+      );
     }
     const across = clamp(Math.floor(width.valueAsNumber || 1), 1, elements());
     const down = Math.ceil(elements() / across);
     const step = Math.ceil(Math.max(across, down) / pictureSide);
     const caption = `${count(across)} × ${count(down)}${step > 1 ? `, one in ${step} each way` : ""}`;
-    fill(body, later(fetchGrid({ first: 0, width: across, step, rows: Math.ceil(down / step) }), (data) => picture(data, type, Math.ceil(across / step), caption)));
+    fill(
+      body,
+      later(fetchGrid({ first: 0, width: across, step, rows: Math.ceil(down / step) }), (data) =>
+        picture(data, type, Math.ceil(across / step), caption),
+      ),
+    );
   }
 
-  const typeMenu = select("Type of the elements", Object.keys(types).map((name) => [name, name]), type, (value) => {
-    type = value;
-    guess.hidden = true;
-    guessWidth();
-    show();
-  });
+  const typeMenu = select(
+    "Type of the elements",
+    Object.keys(types).map((name) => [name, name]),
+    type,
+    (value) => {
+      type = value;
+      guess.hidden = true;
+      guessWidth();
+      show();
+    },
+  );
   const shapes = toggle(["Numbers", "Picture"], shape, (value) => {
     shape = value;
     show();
@@ -104,9 +134,21 @@ export function contentsView(trace, call, argument, contents, global) {
  * @param {boolean} before
  */
 function origin({ call, size, part, touched }, before) {
-  const caveat = touched > 0 && h("span", { class: "warning" }, ` ${count(touched)} other ${touched > 1 ? "commands" : "command"} in between may have changed it.`);
+  const caveat =
+    touched > 0 &&
+    h(
+      "span",
+      { class: "warning" },
+      ` ${count(touched)} other ${touched > 1 ? "commands" : "command"} in between may have changed it.`,
+    );
   const mover = link({ call }, `call ${count(call)}`);
-  return note(before ? "The last upload before the launch: " : "The first read-back after the launch: ", `${bytes(size)}${part && ` ${part}`}, by `, mover, ".", caveat);
+  return note(
+    before ? "The last upload before the launch: " : "The first read-back after the launch: ",
+    `${bytes(size)}${part && ` ${part}`}, by `,
+    mover,
+    ".",
+    caveat,
+  );
 }
 
 /**
@@ -115,8 +157,16 @@ function origin({ call, size, part, touched }, before) {
  * @param {number} first
  */
 function numbers(data, type, first) {
-  const spell = (/** @type {number | bigint} */ value) => (type === "float" ? String(shortest(Number(value))) : type === "rgba8" ? rgba(Number(value)).join(" ") : String(value));
-  const cells = Array.from(types[type].read(data), spell).flatMap((text, i) => [i % numberColumns === 0 && h("span", { class: "note" }, String(first + i)), h("span", { title: text }, text)]);
+  const spell = (/** @type {number | bigint} */ value) =>
+    type === "float"
+      ? String(shortest(Number(value)))
+      : type === "rgba8"
+        ? rgba(Number(value)).join(" ")
+        : String(value);
+  const cells = Array.from(types[type].read(data), spell).flatMap((text, i) => [
+    i % numberColumns === 0 && h("span", { class: "note" }, String(first + i)),
+    h("span", { title: text }, text),
+  ]);
   return h("code", { class: "numbers" }, cells);
 }
 
@@ -124,7 +174,13 @@ function numbers(data, type, first) {
 const rgba = (pixel) => [0, 8, 16, 24].map((shift) => (pixel >>> shift) & 255);
 
 /** Colours of evenly rising lightness, and one apart from them for NaN and infinity. */
-const ramp = [[13, 24, 66], [31, 96, 170], [98, 170, 205], [235, 220, 150], [255, 250, 225]];
+const ramp = [
+  [13, 24, 66],
+  [31, 96, 170],
+  [98, 170, 205],
+  [235, 220, 150],
+  [255, 250, 225],
+];
 const notFinite = [232, 60, 20];
 
 /** @param {number} fraction */
@@ -147,7 +203,12 @@ function picture(data, type, width, caption) {
   const image = new ImageData(width, Math.ceil(values.length / width));
   values.forEach((value, i) => {
     // Halved, so that the range of doubles cannot overflow.
-    const color = type === "rgba8" ? rgba(value) : Number.isFinite(value) ? shade((value / 2 - least / 2) / (most / 2 - least / 2 || 1)) : notFinite;
+    const color =
+      type === "rgba8"
+        ? rgba(value)
+        : Number.isFinite(value)
+          ? shade((value / 2 - least / 2) / (most / 2 - least / 2 || 1))
+          : notFinite;
     image.data.set([color[0], color[1], color[2], 255], 4 * i);
   });
   const element = h("canvas", { width, height: image.height, role: "img", "aria-label": "The buffer as a picture" });

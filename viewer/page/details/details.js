@@ -43,7 +43,8 @@ export function details(loaded, inView) {
       }
       loaded?.(undefined);
       if (to <= from) return;
-      const sumUp = () => get("range", { from, to }, signal).then((shares) => replace(rangeCards(shares, from, to, chosen)), fail);
+      const sumUp = () =>
+        get("range", { from, to }, signal).then((shares) => replace(rangeCards(shares, from, to, chosen)), fail);
       const timer = setTimeout(sumUp, element.querySelector("table") ? rest / (chosen ? 5 : 1) : 0);
       signal.addEventListener("abort", () => clearTimeout(timer));
     },
@@ -51,7 +52,12 @@ export function details(loaded, inView) {
 
   function update() {
     const chosen = state.rangeTo > state.rangeFrom;
-    const { from, to } = state.call >= 0 || !inView ? { from: 0, to: 0 } : chosen ? { from: state.rangeFrom, to: state.rangeTo } : inView();
+    const { from, to } =
+      state.call >= 0 || !inView
+        ? { from: 0, to: 0 }
+        : chosen
+          ? { from: state.rangeFrom, to: state.rangeTo }
+          : inView();
     show(state.trace, state.call, from, to, chosen);
   }
   return { element, update };
@@ -101,7 +107,15 @@ function shareTable(shares) {
 function callCards(trace, call, signal) {
   if (call.launch < 0) return [summaryCard(trace, call), card("Arguments", null, h("code", {}, facts(call.arguments)))];
   const launch = get("arguments", { trace, call: call.call }, signal);
-  return [summaryCard(trace, call), card("Arguments", null, later(launch, (list) => argumentList(trace, call, list))), sourceCard(trace, call.call)];
+  return [
+    summaryCard(trace, call),
+    card(
+      "Arguments",
+      null,
+      later(launch, (list) => argumentList(trace, call, list)),
+    ),
+    sourceCard(trace, call.call),
+  ];
 }
 
 /**
@@ -111,18 +125,31 @@ function callCards(trace, call, signal) {
 function summaryCard(trace, call) {
   const { labels } = session.traces[trace];
   const label = labels[call.label];
-  const elsewhere = state.view === "calls" ? link({ view: "timeline", fit: 1 }, "Timeline") : link({ view: "calls", filter: "", thread: 0, failed: 0 }, "Call list");
-  const links = h("span", { class: "links" }, call.launch >= 0 && link({ view: "kernels", kernel: label.kernel }, "Kernel"), elsewhere);
+  const elsewhere =
+    state.view === "calls"
+      ? link({ view: "timeline", fit: 1 }, "Timeline")
+      : link({ view: "calls", filter: "", thread: 0, failed: 0 }, "Call list");
+  const links = h(
+    "span",
+    { class: "links" },
+    call.launch >= 0 && link({ view: "kernels", kernel: label.kernel }, "Kernel"),
+    elsewhere,
+  );
   const length = call.device ? call.device.end - call.device.start : 0;
   const rate = length > 0 && call.bytes > 0 ? `, ${bytes((call.bytes * 1e9) / length)}/s` : "";
-  const waits = call.waits.map(({ call: other, label: what, reason }) => h("li", {}, link({ call: other }, titleOf(labels[what], true)), h("span", { class: "note" }, ` ${reason}`)));
+  const waits = call.waits.map(({ call: other, label: what, reason }) =>
+    h("li", {}, link({ call: other }, titleOf(labels[what], true)), h("span", { class: "note" }, ` ${reason}`)),
+  );
   const element = card(
     call.launch >= 0 ? label.kernel : label.function,
     links,
     call.device && stages(call, call.device, colorOf(label)),
     facts([
       ["Launch", call.launch >= 0 && count(call.launch)],
-      ["Global size", call.global.join(" × ") + (call.offset.some(Boolean) ? `, offset ${call.offset.join(", ")}` : "")],
+      [
+        "Global size",
+        call.global.join(" × ") + (call.offset.some(Boolean) ? `, offset ${call.offset.join(", ")}` : ""),
+      ],
       ["Local size", call.launch >= 0 && (call.local.join(" × ") || "Left to the driver")],
       ["Size", call.bytes > 0 && bytes(call.bytes) + rate],
       ["Not timed", call.untimed],
@@ -133,8 +160,25 @@ function summaryCard(trace, call) {
       ["Result", call.launch < 0 && h("code", { class: label.failed && "error" }, call.result)],
     ]),
     call.extract && [h("h3", {}, "Extract it"), copyable(call.extract)],
-    call.stack.length > 0 && [h("h3", {}, "Host stack"), h("ol", { class: "stack" }, call.stack.map((frame) => h("li", { title: frame.join(" ") }, h("code", {}, frame[0], " ", h("span", { class: "note" }, frame[1].replace(/^.*\//, ""))))))],
-    call.launch >= 0 && call.stack.length === 0 && [h("h3", {}, "Host stack"), note("Record with ", h("code", {}, "--stacks"), " to see it.")],
+    call.stack.length > 0 && [
+      h("h3", {}, "Host stack"),
+      h(
+        "ol",
+        { class: "stack" },
+        call.stack.map((frame) =>
+          h(
+            "li",
+            { title: frame.join(" ") },
+            h("code", {}, frame[0], " ", h("span", { class: "note" }, frame[1].replace(/^.*\//, ""))),
+          ),
+        ),
+      ),
+    ],
+    call.launch >= 0 &&
+      call.stack.length === 0 && [
+        h("h3", {}, "Host stack"),
+        note("Record with ", h("code", {}, "--stacks"), " to see it."),
+      ],
   );
   element.classList.add("summary");
   return element;
@@ -156,9 +200,20 @@ function stages({ queued, submit }, { start, end }, color) {
   return h(
     "div",
     { class: "stages", title: times },
-    h("dl", { class: "figures" }, stretches.map((part) => h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, duration(part.time))))),
+    h(
+      "dl",
+      { class: "figures" },
+      stretches.map((part) =>
+        h("div", {}, h("dt", {}, swatch(part.color), part.name), h("dd", {}, duration(part.time))),
+      ),
+    ),
     stacked(stretches),
-    h("p", { class: "note ends" }, h("span", {}, `Queued at ${instant(queued, (end - queued) / 100)}`), h("span", {}, `Ended at ${instant(end, (end - queued) / 100)}`)),
+    h(
+      "p",
+      { class: "note ends" },
+      h("span", {}, `Queued at ${instant(queued, (end - queued) / 100)}`),
+      h("span", {}, `Ended at ${instant(end, (end - queued) / 100)}`),
+    ),
   );
 }
 
@@ -176,7 +231,8 @@ function argumentList(trace, call, list) {
     const button = h("button", { "aria-pressed": "false", disabled: !contents, title: !contents && absent }, text);
     button.addEventListener("click", () => {
       opened.hidden = button.ariaPressed === "true";
-      for (const other of element.querySelectorAll(".argument button")) other.ariaPressed = String(other === button && !opened.hidden);
+      for (const other of element.querySelectorAll(".argument button"))
+        other.ariaPressed = String(other === button && !opened.hidden);
       button.closest("li")?.after(opened);
       if (contents && !opened.hidden) fill(opened, contentsView(trace, call.call, argument, contents, call.global));
       opened.scrollIntoView({ block: "nearest" });
@@ -190,12 +246,25 @@ function argumentList(trace, call, list) {
       "li",
       { class: "argument" },
       h("span", { class: "note" }, String(argument.index)),
-      h("code", { title: `${argument.type} ${argument.name}` }, h("b", {}, argument.name), " ", h("span", { class: "note" }, argument.type)),
-      h("code", { class: "value" }, argument.value, argument.size > 0 && h("span", { class: "note" }, ` ${bytes(argument.size)}`)),
-      argument.memory && !noData && h("span", { class: "toggle" }, [
-        opener(argument, "Before", argument.before, "The program uploaded nothing to it before this launch"),
-        opener(argument, "After", argument.after, "The program did not read it back after this launch"),
-      ]),
+      h(
+        "code",
+        { title: `${argument.type} ${argument.name}` },
+        h("b", {}, argument.name),
+        " ",
+        h("span", { class: "note" }, argument.type),
+      ),
+      h(
+        "code",
+        { class: "value" },
+        argument.value,
+        argument.size > 0 && h("span", { class: "note" }, ` ${bytes(argument.size)}`),
+      ),
+      argument.memory &&
+        !noData &&
+        h("span", { class: "toggle" }, [
+          opener(argument, "Before", argument.before, "The program uploaded nothing to it before this launch"),
+          opener(argument, "After", argument.after, "The program did not read it back after this launch"),
+        ]),
     ),
   );
   const element = h("ul", { class: "arguments" }, rows);

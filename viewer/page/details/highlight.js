@@ -2,12 +2,17 @@
 
 import { h } from "../dom.js";
 
-const scalars = "u?char|u?short|u?int|u?long|half|float|double";
-const types = `(?:${scalars})(?:2|3|4|8|16)?|void|bool|unsigned|signed|size_t|ptrdiff_t|u?intptr_t|image[123]d\\w*_t|sampler_t|event_t|atomic_(?:${scalars}|flag)`;
-const keywords =
-  "(?:__)?(?:kernel|global|local|constant|private|generic|read_only|write_only|read_write)|__attribute__|break|case|const|continue|" +
-  "default|do|else|enum|extern|for|goto|if|inline|pipe|restrict|return|sizeof|static|struct|switch|typedef|union|volatile|while";
-const builtins = "get_(?:global|local|group|num|work|sub_group|image)_\\w+|(?:work_group_|sub_group_)?barrier|(?:read|write)_image\\w+|atom(?:ic)?_\\w+|CLK_\\w+";
+/** @param {string} list of patterns, apart by spaces */
+const anyWord = (list) => String.raw`\b(?:${list.trim().split(/\s+/).join("|")})\b`;
+
+const scalar = "(?:u?char|u?short|u?int|u?long|half|float|double)";
+const types = String.raw`${scalar}(?:2|3|4|8|16)? atomic_${scalar} atomic_flag void bool unsigned signed
+  size_t ptrdiff_t u?intptr_t image[123]d\w*_t sampler_t event_t`;
+const keywords = `(?:__)?(?:kernel|global|local|constant|private|generic|read_only|write_only|read_write)
+  __attribute__ break case const continue default do else enum extern for goto if inline pipe restrict return
+  sizeof static struct switch typedef union volatile while`;
+const builtins = String.raw`get_(?:global|local|group|num|work|sub_group|image)_\w+ (?:work_group_|sub_group_)?barrier
+  (?:read|write)_image\w+ atom(?:ic)?_\w+ CLK_\w+`;
 
 // No pattern can fail after a long scan, so the time is linear even in a source made to be slow.
 const token = new RegExp(
@@ -16,9 +21,9 @@ const token = new RegExp(
     string: String.raw`"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)*'?`,
     directive: String.raw`#[ \t]*\w*`,
     number: String.raw`\b\d[\w.]*`,
-    keyword: String.raw`\b(?:${keywords})\b`,
-    type: String.raw`\b(?:${types})\b`,
-    builtin: String.raw`\b(?:${builtins})\b`,
+    keyword: anyWord(keywords),
+    type: anyWord(types),
+    builtin: anyWord(builtins),
     plain: String.raw`\w+|[^\w/"'#]+|/`,
   })
     .map(([kind, pattern]) => `(?<${kind}>${pattern})`)

@@ -22,8 +22,16 @@ export function sourceCard(trace, call) {
   function load(file) {
     const show = (/** @type {Source} */ source) => {
       const names = source.files.map((name, i) => /** @type {[string, string]} */ ([String(i), name]));
-      if (file < 0 && names.length > 1) fill(menu, select("File", names, String(source.file), (value) => load(Number(value))));
-      return [source.options && h("code", { class: "options note", title: "Build options" }, source.options), source.missing && note(source.missing), source.text && listing(source)];
+      if (file < 0 && names.length > 1)
+        fill(
+          menu,
+          select("File", names, String(source.file), (value) => load(Number(value))),
+        );
+      return [
+        source.options && h("code", { class: "options note", title: "Build options" }, source.options),
+        source.missing && note(source.missing),
+        source.text && listing(source),
+      ];
     };
     fill(body, later(get("source", { trace, call, file }), show));
   }
@@ -50,9 +58,11 @@ function listing({ text, line }) {
     lines[line - 1 - first]?.classList.add("defined");
     fill(
       element,
-      first > 0 && h("button", { onclick: () => show(first - 4 * linesAtOnce, end, first) }, `${count(first)} earlier lines`),
+      first > 0 &&
+        h("button", { onclick: () => show(first - 4 * linesAtOnce, end, first) }, `${count(first)} earlier lines`),
       h("pre", {}, lines),
-      end < length && h("button", { onclick: () => show(first, end + 4 * linesAtOnce, end) }, `${count(length - end)} later lines`),
+      end < length &&
+        h("button", { onclick: () => show(first, end + 4 * linesAtOnce, end) }, `${count(length - end)} later lines`),
     );
     requestAnimationFrame(() => (element.scrollTop = top > 3 ? (lines[top - 3 - first]?.offsetTop ?? 0) : 0));
   }

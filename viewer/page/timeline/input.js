@@ -27,9 +27,14 @@ export function navigate(surface, scroller, on) {
     on.hover(undefined);
     const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 32;
     const room = surface.clientWidth - gutter;
-    if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(((event.deltaX || event.deltaY) * unit) / room);
+    if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+      pan(((event.deltaX || event.deltaY) * unit) / room);
     // A pinch arrives as small steps with the control key.
-    else zoom(Math.exp(clamp(event.deltaY * unit * (event.ctrlKey ? 0.01 : 0.003), -1, 1)), (event.offsetX - gutter) / room);
+    else
+      zoom(
+        Math.exp(clamp(event.deltaY * unit * (event.ctrlKey ? 0.01 : 0.003), -1, 1)),
+        (event.offsetX - gutter) / room,
+      );
   }
   surface.addEventListener("wheel", wheel, { passive: false });
 
@@ -37,7 +42,14 @@ export function navigate(surface, scroller, on) {
     if (event.button !== 0) return;
     surface.setPointerCapture(event.pointerId);
     const range = event.shiftKey || event.offsetY < ruler;
-    drag = { x: event.offsetX, y: event.offsetY, scroll: scroller.scrollTop, axis: scale(surface.clientWidth), range, moved: false };
+    drag = {
+      x: event.offsetX,
+      y: event.offsetY,
+      scroll: scroller.scrollTop,
+      axis: scale(surface.clientWidth),
+      range,
+      moved: false,
+    };
   });
 
   surface.addEventListener("pointermove", (event) => {

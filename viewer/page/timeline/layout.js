@@ -27,7 +27,8 @@ function stack() {
       top += headingHeight;
     }
     const pitch = track.lanes > 4 ? 18 : 30;
-    for (let lane = 0; lane < track.lanes; lane++) lanes.push({ top: top + padding + lane * pitch, height: pitch - 2, track });
+    for (let lane = 0; lane < track.lanes; lane++)
+      lanes.push({ top: top + padding + lane * pitch, height: pitch - 2, track });
     const height = track.lanes * pitch - 2 + 2 * padding;
     bands.push({ top, height, track });
     top += height;

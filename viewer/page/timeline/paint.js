@@ -149,7 +149,8 @@ function paintSelection(pen, axis, { host, device, waits }) {
  */
 function arrow(pen, axis, fromLane, fromTime, toLane, toTime) {
   // It leaves one lane by the edge that faces the other. Within a lane it hops over the top.
-  const edge = (/** @type {number} */ lane, /** @type {boolean} */ bottom) => lanes[lane].top + (bottom ? lanes[lane].height : 0);
+  const edge = (/** @type {number} */ lane, /** @type {boolean} */ bottom) =>
+    lanes[lane].top + (bottom ? lanes[lane].height : 0);
   const [x0, y0] = [axis.x(fromTime), edge(fromLane, fromLane < toLane)];
   const [x1, y1] = [axis.x(toTime), edge(toLane, fromLane > toLane)];
   if (fromLane === toLane && x1 - x0 < 8) return;

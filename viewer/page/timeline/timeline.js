@@ -19,7 +19,8 @@ const overscan = 0.2;
 
 /** @returns {import("../main.js").View} */
 export function timelineView() {
-  if (lanes.length === 0) return { element: empty("No calls", "The trace ends before the program's first OpenCL call.") };
+  if (lanes.length === 0)
+    return { element: empty("No calls", "The trace ends before the program's first OpenCL call.") };
 
   /** @type {import("./paint.js").Scene} */
   const scene = { spans: [], scroll: 0 };
@@ -28,7 +29,11 @@ export function timelineView() {
     paint(pen, width, height, scene);
     fetchVisible();
   });
-  const scroller = h("div", { class: "tracks", tabindex: 0, style: `--full: ${fullHeight}px`, onscroll: redraw }, surface);
+  const scroller = h(
+    "div",
+    { class: "tracks", tabindex: 0, style: `--full: ${fullHeight}px`, onscroll: redraw },
+    surface,
+  );
   const map = activityChart(session.traces, extent);
   const frame = h("i", { class: "frame" });
   const panel = details((call) => {
@@ -48,14 +53,24 @@ export function timelineView() {
     /** @type {(from: number, to: number, width: number, lane: number, lanes: number, search: string) => void} */
     (from, to, width, lane, shown, search) => {
       const step = (to - from) / width;
-      loadSpans({ from: from - overscan * (to - from), step, pixels: Math.ceil(width * (1 + 2 * overscan)), lane, lanes: shown, search });
+      loadSpans({
+        from: from - overscan * (to - from),
+        step,
+        pixels: Math.ceil(width * (1 + 2 * overscan)),
+        lane,
+        lanes: shown,
+        search,
+      });
     },
   );
 
   function fetchVisible() {
     const { from, to } = visible();
     const { scrollTop, clientWidth, clientHeight } = scroller;
-    const first = Math.max(0, lanes.findIndex((lane) => lane.top + lane.height > scrollTop));
+    const first = Math.max(
+      0,
+      lanes.findIndex((lane) => lane.top + lane.height > scrollTop),
+    );
     const shown = lanes.filter((lane, i) => i >= first && lane.top < scrollTop + clientHeight).length;
     fetchSpans(from, to, Math.max(clientWidth - gutter, 1), first, shown, state.search);
   }
@@ -68,7 +83,9 @@ export function timelineView() {
     const lane = lanes.findIndex(({ top, height }) => y >= top && y <= top + height);
     /** @param {Span} span */
     const distance = (span) => Math.max(axis.x(span.start) - offsetX, offsetX - axis.x(span.end), 0);
-    return scene.spans.filter((span) => span.lane === lane && distance(span) < 4).sort((a, b) => distance(a) - distance(b))[0];
+    return scene.spans
+      .filter((span) => span.lane === lane && distance(span) < 4)
+      .sort((a, b) => distance(a) - distance(b))[0];
   }
 
   /** The lane in which the user last chose something: a command has a span in two. */
@@ -110,8 +127,18 @@ export function timelineView() {
    */
   async function moveSelection(steps, down) {
     const place = scene.selected && currentPlace(scene.selected);
-    const lane = place ? clamp(place.lane + down, 0, lanes.length - 1) : Math.max(0, lanes.findIndex(({ track }) => track.device));
-    const call = await get("neighbour", { lane, time: place?.start ?? visible().from, call: scene.selected?.call ?? -1, steps: place ? steps : 0 });
+    const lane = place
+      ? clamp(place.lane + down, 0, lanes.length - 1)
+      : Math.max(
+          0,
+          lanes.findIndex(({ track }) => track.device),
+        );
+    const call = await get("neighbour", {
+      lane,
+      time: place?.start ?? visible().from,
+      call: scene.selected?.call ?? -1,
+      steps: place ? steps : 0,
+    });
     choose({ lane, call });
     if (scene.selected?.call === call) reveal(scene.selected);
   }
@@ -121,7 +148,13 @@ export function timelineView() {
     /** @param {number} direction 0 only counts them */
     (direction) => get("match", { search: state.search, trace: state.trace, call: state.call, direction }),
     ({ total, position, trace, call }, direction) => {
-      matches.textContent = !state.search ? "" : total === 0 ? "No match" : direction ? `${count(position + 1)} of ${count(total)}` : plural(total, "match");
+      matches.textContent = !state.search
+        ? ""
+        : total === 0
+          ? "No match"
+          : direction
+            ? `${count(position + 1)} of ${count(total)}`
+            : plural(total, "match");
       if (total === 0 || direction === 0) return;
       currentLane = -1;
       change({ trace, call, fit: 1, rangeFrom: 0, rangeTo: 0 });
@@ -129,7 +162,10 @@ export function timelineView() {
   );
   const countMatches = whenChanged((/** @type {string} */ text) => (text ? findMatch(0) : (matches.textContent = "")));
   const search = searchField("Search kernels and calls", (text) => change({ search: text }));
-  search.addEventListener("keydown", (event) => event.key === "Enter" && state.search && findMatch(event.shiftKey ? -1 : 1));
+  search.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && state.search && findMatch(event.shiftKey ? -1 : 1),
+  );
 
   const takeMove = navigate(surface, scroller, {
     click: (event) => choose(spanAt(event)),
@@ -178,16 +214,32 @@ export function timelineView() {
       h("button", { title: "Show everything (0)", onclick: showAll }, "All"),
     ]),
   );
-  const axisNote = session.traces.length === 1 ? "Activity" : session.one_clock ? "Activity, on one clock" : "Activity, each from its start";
+  const axisNote =
+    session.traces.length === 1
+      ? "Activity"
+      : session.one_clock
+        ? "Activity, on one clock"
+        : "Activity, each from its start";
   return {
-    element: h("div", { class: "timeline" }, toolbar, h("div", { class: "map" }, h("span", { class: "note" }, axisNote), h("div", {}, map.element, frame)), scroller, legend(scroller), panel.element),
+    element: h(
+      "div",
+      { class: "timeline" },
+      toolbar,
+      h("div", { class: "map" }, h("span", { class: "note" }, axisNote), h("div", {}, map.element, frame)),
+      scroller,
+      legend(scroller),
+      panel.element,
+    ),
     update() {
       search.value = state.search;
       countMatches(state.search);
       panel.update();
-      if (state.fit && scene.selected?.call === state.call && traceOf(scene.selected.host.lane) === state.trace) reveal(scene.selected);
+      if (state.fit && scene.selected?.call === state.call && traceOf(scene.selected.host.lane) === state.trace)
+        reveal(scene.selected);
       fetchVisible();
-      const [left, right] = [visible().from, visible().to].map((time) => (100 * (time - extent.from)) / (extent.to - extent.from));
+      const [left, right] = [visible().from, visible().to].map(
+        (time) => (100 * (time - extent.from)) / (extent.to - extent.from),
+      );
       frame.style.inset = `0 ${100 - right}% 0 ${left}%`;
       frame.hidden = visible() === extent;
       redraw();
@@ -212,13 +264,18 @@ function describe(span) {
   const { label } = span;
   const title = titleOf(label, lanes[span.lane].track.device);
   const length = span.end - span.start;
-  if (span.count > 1) return [`${title} and ${count(span.count - 1)} more`, `${duration(span.busy)} in all; zoom in to tell them apart`];
+  if (span.count > 1)
+    return [`${title} and ${count(span.count - 1)} more`, `${duration(span.busy)} in all; zoom in to tell them apart`];
   return [title, `${duration(length)}, from ${instant(span.start, length / 10)}`, label.failed && "Failed"];
 }
 
 function hints() {
   const uses = { Click: "selects", Wheel: "zooms", Drag: "pans", "Shift + drag": "measures", "?": "lists the keys" };
-  return h("p", { class: "hints note" }, Object.entries(uses).map(([input, use]) => h("span", {}, h("b", {}, input), ` ${use}`)));
+  return h(
+    "p",
+    { class: "hints note" },
+    Object.entries(uses).map(([input, use]) => h("span", {}, h("b", {}, input), ` ${use}`)),
+  );
 }
 
 /**
@@ -226,11 +283,23 @@ function hints() {
  * @param {HTMLElement} tracks
  */
 function legend(tracks) {
-  const names = { kernel: "Kernel", transfer: "Transfer", build: "Build", wait: "Wait", call: "Other", failed: "Failed" };
-  const element = h("div", { class: "legend", title: "Drag to resize" }, Object.entries(names).map(([color, name]) => h("span", {}, swatch(color), name)));
+  const names = {
+    kernel: "Kernel",
+    transfer: "Transfer",
+    build: "Build",
+    wait: "Wait",
+    call: "Other",
+    failed: "Failed",
+  };
+  const element = h(
+    "div",
+    { class: "legend", title: "Drag to resize" },
+    Object.entries(names).map(([color, name]) => h("span", {}, swatch(color), name)),
+  );
   element.addEventListener("pointerdown", (event) => element.setPointerCapture(event.pointerId));
   element.addEventListener("pointermove", (event) => {
-    if (element.hasPointerCapture(event.pointerId)) tracks.style.height = `${event.clientY - tracks.offsetTop - element.offsetHeight / 2}px`;
+    if (element.hasPointerCapture(event.pointerId))
+      tracks.style.height = `${event.clientY - tracks.offsetTop - element.offsetHeight / 2}px`;
   });
   return element;
 }
