@@ -92,6 +92,11 @@ func newProfile(file *trace.File) *profile {
 	return p
 }
 
+// Kernels is the part of Compare that is about times, for which no memory contents are read.
+func Kernels(before, after *trace.File) []Kernel {
+	return compareTimes(Pair[*profile]{newProfile(before), newProfile(after)}, math.MaxFloat64)
+}
+
 func compareTimes(p Pair[*profile], limit float64) []Kernel {
 	kernels, all := []Kernel{}, maps.Clone(p[0].kernels)
 	maps.Copy(all, p[1].kernels)
