@@ -14,6 +14,7 @@ import (
 type allocation struct {
 	*storage
 	address, ours uint64 // in the recording, and in this run
+	function      api.ID // that made it in this run
 	usm           bool   // in this run
 	hostVisible   bool   // in the recording, at least while mapped
 	direct        bool   // the host may use it as it is in this run
@@ -162,7 +163,7 @@ func (e *engine) allocate(c *call) error {
 		return err
 	}
 	x.holds++
-	a.ours, a.usm = c.result, c.fn.ID != api.ClSVMAlloc
+	a.ours, a.function, a.usm = c.result, c.fn.ID, c.fn.ID != api.ClSVMAlloc
 	a.storage = &storage{key: c.Index, size: size, context: x, allocation: a}
 	// An allocation can end with its context, in which case no call frees it.
 	for old := range e.allocations.recorded.Parts(a.address, a.address+size) {

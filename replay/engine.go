@@ -42,6 +42,7 @@ type engine struct {
 	allocations allocations
 	shared      sharedMemory
 	steps       steps
+	alone       soloist
 }
 
 // errStopped ends a run that has reported a difference after which the trace no longer applies.
@@ -238,7 +239,7 @@ func (e *engine) replayFailure(c *call) error {
 		return nil
 	case f.Command == api.NoCommand && !e.faithful():
 		return nil // the program only probed what its own device and kernels can do
-	case e.job.steps() && f.Command != api.Launch:
+	case e.job.readsBack() && f.Command != api.Launch:
 		return nil // objects allow more than they did, to be read back
 	}
 	if e.bind(c) != nil {

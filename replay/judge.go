@@ -97,7 +97,7 @@ func (j *judgement) runOnPoison() {
 		j.poisoned = j.differences(last, func(job *job) { job.Poison = true })
 	}
 	if blank && j.job.altered() {
-		j.unaltered = j.differences(last, func(job *job) { job.Poison, job.BuildOptions = true, "" })
+		j.unaltered = j.differences(last, func(job *job) { job.Poison, job.BuildOptions, job.Edits = true, "", nil })
 	}
 }
 

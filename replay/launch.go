@@ -20,6 +20,9 @@ func (e *engine) launch(c *call) error {
 	if err := e.readyKernel(k); err != nil {
 		return err
 	}
+	if e.alone.task != nil && e.alone.wants(c.Launch) {
+		return e.launchAlone(c)
+	}
 	items := int64(1)
 	if c.fn.ID == api.ClEnqueueTask && !e.target.sameDriver {
 		c.become(api.ClEnqueueNDRangeKernel)

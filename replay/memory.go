@@ -27,7 +27,7 @@ func init() {
 // bindFlags gives an object the flags that it needs in this run.
 func (e *engine) bindFlags(c *call) uint64 {
 	flags := c.word("flags")
-	if e.job.steps() && c.Status == 0 {
+	if e.job.readsBack() && c.Status == 0 {
 		flags &^= api.CL_MEM_HOST_NO_ACCESS | api.CL_MEM_HOST_READ_ONLY | api.CL_MEM_HOST_WRITE_ONLY
 	}
 	c.set("flags", flags)

@@ -12,6 +12,7 @@ import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 	"github.com/cltape/cltape/trace/include"
+	"github.com/cltape/cltape/trace/sources"
 )
 
 type program struct {
@@ -237,12 +238,13 @@ func (e *engine) build(x *context, p *program, unit *trace.Unit, how building) (
 // loadUnit returns a unit's code, with its includes unpacked.
 func (e *engine) loadUnit(unit *trace.Unit) (b include.Build, err error) {
 	b.Options = unit.Options
-	if b.Source, err = e.file.LoadBlob(unit.Code); err != nil || unit.IL {
+	texts := sources.Edited{File: e.file, Edits: e.job.Edits}
+	if b.Source, err = texts.LoadBlob(unit.Code); err != nil || unit.IL {
 		return b, err
 	}
 	for _, h := range unit.Headers {
 		name, nameErr := e.file.LoadBlob(h.Name)
-		source, sourceErr := e.file.LoadBlob(h.Code)
+		source, sourceErr := texts.LoadBlob(h.Code)
 		if err := cmp.Or(nameErr, sourceErr); err != nil {
 			return b, err
 		}
@@ -251,7 +253,7 @@ func (e *engine) loadUnit(unit *trace.Unit) (b include.Build, err error) {
 	if len(unit.Includes) > 0 {
 		e.adapt("included files come from the trace")
 	}
-	return include.Unpack(e.job.Scratch, e.file, unit.Includes, b)
+	return include.Unpack(e.job.Scratch, texts, unit.Includes, b)
 }
 
 // buildFailure adds the log to a build's error.

@@ -17,12 +17,14 @@ import (
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/outfile"
+	"github.com/cltape/cltape/trace/sources"
 )
 
 // Options are a replay's settings. The zero value replays on the recorded device, or on the best there is.
 type Options struct {
 	Device       string // PLATFORM:DEVICE, a type, or part of a name
 	BuildOptions string // appended to every build
+	SourceDir    string // edited sources, as sources.Write names them
 	Output       string // a trace to make of the replay
 	Checkpoints  bool   // it is to hold each launch's outputs
 	Against      string // a device to compare with, launch by launch
@@ -86,12 +88,18 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, err
 	}
 	defer source.Close()
-	scratch, err := os.MkdirTemp("", "cltape-")
+	scratch, err := newScratch()
 	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	s := &session{ctx: ctx, trace: source, job: job{Options: o, Name: file.Path, Size: file.Size, Scratch: scratch}}
+	var edited []string
+	if o.SourceDir != "" {
+		if s.job.Edits, edited, err = sources.ReadEdits(file, o.SourceDir); err != nil {
+			return nil, err
+		}
+	}
 	first := &worker{job: s.job, trace: source, stdout: console.Stdout, stderr: console.Stderr, progress: file.Progress}
 	if o.Output != "" {
 		if first.recorder, err = s.newRecorder(); err != nil {
@@ -109,6 +117,7 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, s.pinpoint(err)
 	}
 	result := s.judge(r)
+	result.Remarks = append(result.Remarks, edited...)
 	if result.Output = output; other != nil {
 		result.Against = other.Devices
 		for _, adaptation := range other.Adaptations {
@@ -119,6 +128,14 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, errInterrupted
 	}
 	return result, nil
+}
+
+func newScratch() (string, error) {
+	scratch, err := os.MkdirTemp("", "cltape-")
+	if err != nil {
+		return "", fmt.Errorf("%w; set TMPDIR to a folder that can be written", err)
+	}
+	return scratch, nil
 }
 
 func (s *session) newRecorder() (*intercept.Recorder, error) {

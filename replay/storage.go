@@ -106,7 +106,7 @@ func (e *engine) fill(s *storage) {
 	if e.madeByReplay() {
 		s.defined.Set(0, s.size, true) // the replay that made the trace zeroed it likewise
 	}
-	if !e.plan.outputs && !e.job.steps() {
+	if !e.plan.outputs && !e.job.readsBack() {
 		return
 	}
 	e.report.Filled = true

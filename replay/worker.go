@@ -14,6 +14,8 @@ import (
 	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/snapshot"
+	"github.com/cltape/cltape/trace/sources"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,6 +37,8 @@ type job struct {
 	Size    int64
 	Scratch string // a private folder
 	Peer    *peer
+	Edits   sources.Edits
+	Cut     *cut
 
 	// How a run that looks into a difference departs from the first.
 	Poison    bool  // new memory is filled with compare.Poison instead of zeros
@@ -43,9 +47,12 @@ type job struct {
 	StopAfter int64 // this many records, if not 0
 }
 
-func (j *job) altered() bool   { return j.BuildOptions != "" }
+func (j *job) altered() bool   { return j.BuildOptions != "" || len(j.Edits) > 0 }
 func (j *job) recording() bool { return j.Output != "" }
 func (j *job) steps() bool     { return j.Checkpoints || j.Peer != nil }
+
+// readsBack reports whether the engine reads memory that the program did not.
+func (j *job) readsBack() bool { return j.steps() || j.Cut != nil }
 
 func (j *job) tolerance() compare.Tolerance {
 	return compare.Tolerance{Exact: j.Exact, Relative: j.Tolerance, Absolute: j.AbsTolerance}
@@ -64,6 +71,7 @@ type report struct {
 	Kernels              []outcome.Kernel
 	Adaptations, Remarks []string
 	Resized              []resizing
+	Snapshot             *snapshot.Snapshot
 	Doubtful             bool // a remark rules out a match
 
 	Checked, Unchecked, Tolerated uint64
@@ -114,7 +122,7 @@ func (j *job) do(w *watch) (r report, err error) {
 	}
 	p, t, times := e.plan, e.target, e.times
 	start := time.Now()
-	err = e.run()
+	err = e.runJob()
 	e.report.Duration = int64(time.Since(start))
 	r = e.report
 	if j.Repeat > 0 && err == nil && !e.stopped {

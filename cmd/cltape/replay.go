@@ -29,6 +29,7 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 	f := cmd.Flags()
 	f.StringVarP(&o.Device, "device", "d", "", "the `device` to run on: PLATFORM:DEVICE, cpu, gpu or part of a name (default the recorded one, else the best)")
 	f.StringVar(&o.BuildOptions, "build-options", "", "`options` to append to every build")
+	f.StringVar(&o.SourceDir, "source-dir", "", "build the edited sources in this `folder`, which \"cltape sources\" wrote")
 	f.StringVarP(&o.Output, "output", "o", "", "record the replay in this `file`")
 	f.BoolVar(&o.Checkpoints, "checkpoints", false, "store each launch's outputs in the trace of -o, whose replay then names the first launch that differs")
 	f.StringVar(&o.Against, "against", "", "run this `device` in step, and name the first launch whose outputs differ")

@@ -15,6 +15,11 @@ import (
 	"github.com/cltape/cltape/trace"
 )
 
+// Loader is a *trace.File, or something that stands for one.
+type Loader interface {
+	LoadBlob(trace.Blob) ([]byte, error)
+}
+
 // Unpack returns a build that reads the trace's copies of its files, and none of this machine's.
 //
 // Call it for each clBuildProgram or clCompileProgram of a program that has source, with that source and
@@ -25,7 +30,7 @@ import (
 // Which file a directive means depends on the options, so the directives themselves are rewritten: where
 // the Source of the result or of one of its Headers differs from the one given, build a program made from
 // the new text in place of the old. A build that includes nothing comes back as it is, and makes no folder.
-func Unpack(parent string, f *trace.File, bundle []trace.Include, b Build) (Build, error) {
+func Unpack(parent string, f Loader, bundle []trace.Include, b Build) (Build, error) {
 	blobs, dir := map[string]trace.Blob{}, trace.WorkingDir{}
 	for _, file := range bundle {
 		blobs[file.Path], dir = file.Blob, file.Dir

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/cltape/cltape/formats/text"
+	"github.com/cltape/cltape/replay"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/outfile"
+	"github.com/spf13/cobra"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "extract TRACE --launch N[:M] -o OUT",
+		Short: "Cut launches out of a trace, as a small trace or as a C program",
+		Long: `Cut launches out of a trace, as a small trace or as a C program.
+
+The trace is replayed up to the launches, so its kernels run with your rights. The result holds
+their programs, the memory that they can reach and their expected outputs, and nothing else.`,
+		Example: `  cltape extract app.cltape --launch 42 -o one.cltape
+  cltape extract app.cltape --kernel blur --format c -o blur && make -C blur run`,
+		Args: traces(1, 1),
+	}
+	choice := choiceFlags(cmd, "the launches numbered `N[:M]`, both included; either may be left out")
+	output := cmd.Flags().StringP("output", "o", "", "the `path` to write: a file, or a new folder for a C program")
+	format := cmd.Flags().String("format", "trace", "`trace` or c")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
+		export, err := replay.Exporter(replay.AsTrace), outfile.Check(*output, files[0].Path)
+		switch {
+		case *output == "" || *output == "-":
+			err = usageError(cmd, errors.New("name what to write with -o"))
+		case !strings.EqualFold(*format, "trace"):
+			err = usageError(cmd, fmt.Errorf("format %q is unknown; use trace or c", *format))
+		}
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		result, err := replay.Extract(ctx, files[0], *choice, *output, export, replay.Console{Stderr: os.Stderr})
+		if err != nil {
+			return err
+		} else if *asJSON {
+			return printJSON(result)
+		}
+		text.Extracted(progressLine.Before(os.Stdout), result)
+		return nil
+	})
+	root.AddCommand(cmd)
+}
+
+// choiceFlags adds the flags that choose launches, and where to replay the trace up to them.
+func choiceFlags(cmd *cobra.Command, launchUsage string) *replay.Choice {
+	c, f := new(replay.Choice), cmd.Flags()
+	f.StringVar(&c.Launches, "launch", "", launchUsage)
+	f.StringVar(&c.Kernel, "kernel", "", "the first launch of the kernel with this `name`, or its launches within --launch")
+	f.StringVarP(&c.Device, "device", "d", "", "the `device` to run on, as for replay (default the recorded one, else the best)")
+	f.DurationVar(&c.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default as for replay)")
+	return c
+}

@@ -1,0 +1,131 @@
+package replay
+
+import (
+	"cmp"
+	stdcontext "context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/outfile"
+	"github.com/cltape/cltape/trace/snapshot"
+)
+
+// Choice says which launches to take from a trace, and where to replay it up to them.
+type Choice struct {
+	snapshot.Selection
+	Device  string
+	Timeout time.Duration // as in Options
+}
+
+// taken is a snapshot with the trace that holds its data, in a scratch folder.
+type taken struct {
+	*snapshot.Snapshot
+	file    *trace.File
+	device  outcome.Device
+	scratch string
+	blind   bool // its last launch brings the driver down
+}
+
+func (t *taken) close() {
+	if t.file != nil {
+		t.file.Close()
+	}
+	os.RemoveAll(t.scratch)
+}
+
+// take replays a trace up to the chosen launches, and takes a snapshot of them. The caller closes it.
+func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, console Console) (t *taken, err error) {
+	if choice.Timeout < 0 {
+		return nil, errors.New("--timeout cannot be negative")
+	}
+	source, err := os.Open(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	t = new(taken)
+	if t.scratch, err = newScratch(); err != nil {
+		return nil, err
+	}
+	k := &worker{trace: source, stderr: console.Stderr, progress: file.Progress, job: job{Name: file.Path, Size: file.Size, Scratch: t.scratch,
+		Cut: &how, Options: Options{Device: choice.Device, Timeout: choice.Timeout, Timing: "off"}}}
+	r, err := k.run(ctx)
+	for ; err != nil; r, err = k.run(ctx) {
+		_, isCrash := errors.AsType[*driverError](err)
+		switch {
+		case ctx.Err() != nil:
+		case !how.Verbatim && os.Remove(filepath.Join(t.scratch, clearingFile)) == nil:
+			how.Verbatim = true
+			continue
+		case !how.Blind && isCrash && os.Remove(filepath.Join(t.scratch, lastFile)) == nil:
+			how.Blind, t.blind = true, true
+			continue
+		}
+		t.close()
+		return nil, err
+	}
+	t.Snapshot, t.device = r.Snapshot, r.Devices[0]
+	if t.file, err = trace.Open(filepath.Join(t.scratch, cutFile)); err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// Exporter writes a snapshot, whose data is in file, to a path.
+type Exporter func(path string, s *snapshot.Snapshot, file *trace.File) error
+
+// AsTrace is the Exporter of an ordinary trace.
+func AsTrace(path string, _ *snapshot.Snapshot, file *trace.File) error {
+	return outfile.Write(path, nil, func(w io.Writer) error {
+		source, err := os.Open(file.Path)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		_, err = io.Copy(w, source)
+		return err
+	})
+}
+
+// Extract writes the chosen launches to a path with all that they need. It replays them once more first,
+// to tell whether they stand alone.
+func Extract(ctx stdcontext.Context, file *trace.File, choice Choice, path string, export Exporter, console Console) (*outcome.Extract, error) {
+	launches, err := choice.Find(file)
+	if err != nil {
+		return nil, err
+	}
+	t, err := take(ctx, file, choice, cut{Launches: launches}, console)
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	result := &outcome.Extract{Output: path, Title: t.Title(), Device: t.device, Programs: len(t.Programs), Memory: len(t.Memory),
+		Verdict: outcome.Unchecked, Remarks: append([]string{}, t.Remarks...)}
+	for _, l := range t.Launches {
+		result.Launches = append(result.Launches, l.Number)
+		for _, d := range l.Writes {
+			result.InputBytes += d.Blob.Size()
+		}
+	}
+	if !t.blind {
+		again, err := Run(ctx, t.file, Options{Device: t.device.ID, Timeout: choice.Timeout, Timing: "off", Once: true}, Console{})
+		if ctx.Err() != nil {
+			return nil, errInterrupted
+		} else if err != nil {
+			cause, _, _ := strings.Cut(err.Error(), "\n")
+			result.Remarks = append(result.Remarks, "the launches fail on their own: "+cause)
+		} else if result.Verdict = again.Verdict; again.Verdict == outcome.Mismatched {
+			result.Remarks = append(result.Remarks, fmt.Sprintf("run again, kernel %s gives other outputs: it has a race, or uses state "+
+				"that cannot be saved, such as program-scope variables or a device queue", cmp.Or(again.Mismatches[0].Kernel, t.Launches[0].Kernel)))
+		}
+	}
+	return result, export(path, t.Snapshot, t.file)
+}

@@ -1,0 +1,16 @@
+package outcome
+
+// Extract is the outcome of cutting launches out of a trace.
+type Extract struct {
+	Output   string  `json:"output"`
+	Title    string  `json:"title"`
+	Launches []int64 `json:"launches"` // their numbers in the recording, in their new order
+	Device   Device  `json:"device"`   // that computed the expected outputs
+	Programs int     `json:"programs"`
+	Memory   int     `json:"memory_objects"`
+	// InputBytes is the data that the launches are given, before compression.
+	InputBytes uint64 `json:"input_bytes"`
+	// Verdict is that of a replay of the result on the same device.
+	Verdict Verdict  `json:"verdict"`
+	Remarks []string `json:"remarks"`
+}
