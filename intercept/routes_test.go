@@ -47,6 +47,20 @@ func TestEveryWayInIsRecordedOnce(t *testing.T) {
 	}
 }
 
+func TestOtherLayersStayInEffect(t *testing.T) {
+	env, program := cltest.PoCL(t), cltest.Compile(t, "testdata/routes.c", "-DLINKED")
+	layer := cltest.Compile(t, "testdata/layer.c", "-shared", "-fPIC")
+	for _, layers := range []string{layer, shimPath(t) + ":" + layer, layer + ":" + shimPath(t)} {
+		preload, _ := preloaded(t, env.With("OPENCL_LAYERS="+layers))
+		_, recorded := env.With("OPENCL_LAYERS="+layers).Record(t, "--", program, "linked=", "linked=")
+		for _, result := range []cltest.Result{recorded, preload.Run(t, program, "linked=", "linked=").Want(t, 0)} {
+			if got := strings.Count(result.Stdout, "layer"); got != 2 {
+				t.Errorf("%q with the layers %s: the other layer saw %d calls, want 2", result.Command, layers, got)
+			}
+		}
+	}
+}
+
 func TestEachProcessGetsATrace(t *testing.T) {
 	env, program := cltest.PoCL(t), cltest.Compile(t, "testdata/order.c")
 	for name, test := range map[string]struct {

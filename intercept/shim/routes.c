@@ -46,9 +46,13 @@ static int note_loader(struct dl_phdr_info *module, size_t size UNUSED, void *pa
   return name && !strncmp(name, "/libOpenCL", 10) && (*(const char **)path = module->dlpi_name);
 }
 
+// Whether OPENCL_LAYERS names just one. A loader cuts the variable at its colons, so this is noted before it starts.
+static bool one_layer;
+
 // RTLD_NEXT misses a loader that came in with a Python module, and such a one may have any file name.
 static void open_loader(void) {
-  const char *path = "libOpenCL.so.1";
+  const char *path = "libOpenCL.so.1", *layers = getenv("OPENCL_LAYERS");
+  STORE(one_layer, layers && !strchr(layers, ':'));
   void *library = RTLD_NEXT;
   if (!adopt(forwarded, library)) {
     dl_iterate_phdr(note_loader, &path);
@@ -168,10 +172,8 @@ EXPORT int32_t clGetLayerInfo(uint32_t name, size_t size, void *value, size_t *s
 EXPORT int32_t clInitLayer(uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret) {
   if (!next || !count_ret || !table_ret) return CL_INVALID_VALUE;
   // Where this is the only layer, the exports need not go through the loader just to come back here.
-  const char *layers = getenv("OPENCL_LAYERS");
   void *exported = LOAD(forwarded[FN_clFlush]);
-  bool alone =
-      layers && !strchr(layers, ':') && exported && module_of(exported) == module_of(next[functions[FN_clFlush].slot]);
+  bool alone = LOAD(one_layer) && exported && module_of(exported) == module_of(next[functions[FN_clFlush].slot]);
   void **table = memcpy(allocate(NULL, count * sizeof *table), next, count * sizeof *table);
   for (int i = 0; i < FUNCTION_COUNT; i++) {
     uint32_t slot = functions[i].slot;
