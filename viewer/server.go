@@ -25,6 +25,7 @@ var page embed.FS
 var queries = map[string]query{
 	"session":   func(r *request) (any, error) { return r.session, nil },
 	"findings":  findings,
+	"compare":   comparison,
 	"spans":     spans,
 	"match":     nextMatch,
 	"neighbour": neighbour,

@@ -8,6 +8,7 @@ import (
 	"github.com/cltape/cltape/formats"
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/diff"
 	"github.com/cltape/cltape/trace/stats"
 	"github.com/cltape/cltape/trace/timeline"
 	"golang.org/x/sync/errgroup"
@@ -22,8 +23,9 @@ type session struct {
 	OneClock bool             `json:"one_clock"` // else each trace begins at 0
 	Exports  []formats.Export `json:"exports"`
 
-	stores []*store
-	lanes  []*lane // from the top
+	stores   []*store
+	lanes    []*lane // from the top
+	compared latest[[2]*store, []diff.Kernel]
 }
 
 type traceInfo struct {
@@ -112,3 +114,11 @@ func (s *store) info(name string) traceInfo {
 }
 
 func findings(r *request) (any, error) { return r.store().findings(), r.err }
+
+func comparison(r *request) (any, error) {
+	before, after := r.store(), r.stores[r.int("other", 0, len(r.stores)-1)]
+	if r.err != nil {
+		return nil, r.err
+	}
+	return r.compared.get([2]*store{before, after}, func() ([]diff.Kernel, error) { return diff.Kernels(before.File, after.File), nil })
+}

@@ -222,7 +222,7 @@ func TestTracesThatLackSomethingExplainThemselves(t *testing.T) {
 	p.shows(".details", "Not timed", "--no-data")
 	p.click("Compare")
 	p.shows("#notices", "cut.cltape is incomplete", "launched no kernel")
-	p.shows(".compare", "Not measured", "not comparable")
+	p.shows(".compare", "Not measured", "Not timed")
 	p.do(chromedp.Evaluate[chromedp.Void]("location.hash = 'view=kernels&trace=2'"))
 	p.shows("main", "No kernels")
 }

@@ -15,6 +15,9 @@ import { failure, fill, part } from "./dom.js";
  * @typedef {Times & {count: number, failed: number, share: number}} CallTotal
  * @typedef {{rule: string, level: "error" | "warning" | "advice", call: number,
  *   message: string, hint?: string, log?: string, count: number, cost_ns: number}} Finding
+ * @typedef {{launches: number, timed: number, total_ns: number, typical_ns: number, estimated: boolean}} Side
+ * @typedef {{name: string, before: Side, after: Side, change: number, noise: number,
+ *   trend: "slower" | "faster" | "same" | "added" | "removed" | "untimed"}} Change
  * @typedef {{from: number, to: number, count: number, total: number, least: number, most: number, call: number}} Bucket
  * @typedef {{first: number, slowest: number, bins: Bucket[] | null, logarithmic: boolean, slices: Bucket[] | null}} Launches
  * @typedef {{call: number, label: number, thread: number, host: Place, text: string, result: string}} Line
@@ -62,6 +65,7 @@ import { failure, fill, part } from "./dom.js";
  * @property {Session} session
  * @property {{findings: Finding[], skipped: string[]}} findings
  * @property {{total: number, position: number, trace: number, call: number}} match
+ * @property {Change[]} compare
  * @property {number} neighbour
  * @property {Share[]} range
  * @property {Launches} kernel

@@ -1,16 +1,13 @@
 // Two traces side by side, kernel by kernel.
 
-import { session } from "./api.js";
-import { card, facts, fill, h, note, select } from "./dom.js";
-import { count, duration, plural } from "./format.js";
+import { get, session } from "./api.js";
+import { card, facts, fill, h, later, note, select } from "./dom.js";
+import { count, duration, percent, plural } from "./format.js";
+import { totalTime } from "./kernels.js";
 import { change, link, state, whenChanged } from "./state.js";
 import { table } from "./table.js";
 
-/** @import { Kernel, Trace } from "./api.js" */
-/** @typedef {{name: string, a?: Kernel, b?: Kernel, ratio: number}} Pair */
-
-/** Ratios this near to 1 are within what two runs of one program differ by. */
-const noise = 1.05;
+/** @import { Change, Side } from "./api.js" */
 
 /** @returns {import("./main.js").View} */
 export function compareView() {
@@ -18,28 +15,17 @@ export function compareView() {
   const show = whenChanged(
     /** @type {(a: number, b: number) => void} */
     (a, b) => {
-      const pairs = pair(session.traces[a], session.traces[b]);
+      const sides = [side("A", a, (trace) => change({ trace, call: -1 })), side("B", b, (other) => change({ other }))];
+      const kernels = later(get("compare", { trace: a, other: b }), (rows) => changeTable(rows, a, b));
       fill(
         element,
-        h(
-          "div",
-          { class: "columns" },
-          side("A", a, (trace) => change({ trace, call: -1 })),
-          side("B", b, (other) => change({ other })),
-        ),
-        card(
-          "Kernels",
-          note("The ratio is B’s median time for a launch over A’s"),
-          pairs.length > 0 ? pairTable(pairs, a, b) : note("Neither trace launches a kernel."),
-        ),
+        h("div", { class: "columns" }, sides),
+        card("Kernels", note("The ratio is B’s median time for a launch over A’s"), kernels),
       );
     },
   );
-  return {
-    element,
-    update: () =>
-      show(state.trace, session.traces[state.other] ? state.other : (state.trace + 1) % session.traces.length),
-  };
+  const other = () => (session.traces[state.other] ? state.other : (state.trace + 1) % session.traces.length);
+  return { element, update: () => show(state.trace, other()) };
 }
 
 /**
@@ -71,82 +57,83 @@ function side(letter, index, choose) {
 }
 
 /**
- * @param {Trace} a
- * @param {Trace} b
- * @returns {Pair[]} with a ratio of 0 where either side has no time
+ * @param {Change} row
+ * @returns {number} 0 if either side has no time
  */
-function pair(a, b) {
-  const [inA, inB] = [a, b].map(({ kernels }) => new Map(kernels.map((kernel) => [kernel.name, kernel])));
-  return [...new Set([...inA.keys(), ...inB.keys()])].map((name) => {
-    const sides = { a: inA.get(name), b: inB.get(name) };
-    return {
-      name,
-      ...sides,
-      ratio: sides.a?.median_ns && sides.b?.median_ns ? sides.b.median_ns / sides.a.median_ns : 0,
-    };
-  });
-}
+const ratio = (row) => (row.before.timed && row.after.timed ? 1 + row.change : 0);
+
+const verdicts = {
+  slower: "B is slower",
+  faster: "B is faster",
+  same: "Within the noise",
+  added: "Only in B",
+  removed: "Only in A",
+  untimed: "Not timed",
+};
 
 /**
- * @param {Pair[]} pairs
+ * @param {string} title
+ * @param {(side: Side) => number} key
+ * @param {(side: Side) => string} cell
+ * @returns {import("./table.js").Column<Change>[]}
+ */
+const both = (title, key, cell) => [
+  { title: `${title} A`, key: (row) => key(row.before), cell: (row) => cell(row.before) },
+  { title: `${title} B`, key: (row) => key(row.after), cell: (row) => cell(row.after) },
+];
+
+/**
+ * @param {Change[]} rows
  * @param {number} a
  * @param {number} b
  */
-function pairTable(pairs, a, b) {
-  const widest = pairs.reduce((most, { ratio }) => Math.max(most, ratio && Math.abs(Math.log2(ratio))), 1);
+function changeTable(rows, a, b) {
+  if (rows.length === 0) return note("Neither trace launches a kernel.");
+  const doublings = (/** @type {Change} */ row) => Math.abs(Math.log2(ratio(row) || 1));
+  const widest = rows.reduce((most, row) => Math.max(most, doublings(row)), 1);
 
-  /**
-   * @param {string} title
-   * @param {"launches" | "total_ns" | "median_ns"} field
-   * @returns {import("./table.js").Column<Pair>[]}
-   */
-  const both = (title, field) =>
-    /** @type {const} */ (["a", "b"]).map((which) => ({
-      title: `${title} ${which.toUpperCase()}`,
-      key: (row) => row[which]?.[field] ?? 0,
-      cell(row) {
-        const kernel = row[which];
-        return field === "launches" ? count(kernel?.launches ?? 0) : kernel?.timed ? duration(kernel[field]) : "–";
-      },
-    }));
+  /** @param {Change} row */
+  function bar(row) {
+    const style = `${ratio(row) > 1 ? "left" : "right"}: 50%; width: ${(50 * doublings(row)) / widest}%`;
+    return h("span", { class: "diverging" }, h("i", { class: row.trend, style }));
+  }
 
-  /** @param {Pair} row */
-  function bar({ ratio }) {
-    const size = ratio && (50 * Math.abs(Math.log2(ratio))) / widest;
+  /** @param {Change} row */
+  function verdict(row) {
+    const changed = row.trend === "slower" || row.trend === "faster";
     return h(
       "span",
-      { class: "diverging" },
-      h("i", { class: ratio > 1 ? "slower" : "faster", style: `width: ${size}%` }),
+      { class: !changed && "note", title: ratio(row) > 0 && `The noise is ${percent(row.noise)}` },
+      verdicts[row.trend],
     );
   }
 
+  /** @param {Change} row */
+  const name = (row) =>
+    link({ view: "kernels", trace: row.trend === "added" ? b : a, kernel: row.name, call: -1 }, row.name);
   return table(
     [
-      {
-        title: "Kernel",
-        kind: "name",
-        key: (row) => row.name,
-        cell: (row) => link({ view: "kernels", trace: row.a ? a : b, kernel: row.name }, row.name),
-      },
-      ...both("Launches", "launches"),
-      ...both("Total", "total_ns"),
-      ...both("Median", "median_ns"),
+      { title: "Kernel", kind: "name", key: (row) => row.name, cell: name },
+      ...both(
+        "Launches",
+        (times) => times.launches,
+        (times) => count(times.launches),
+      ),
+      ...both("Total", (times) => times.total_ns, totalTime),
+      ...both(
+        "Median",
+        (times) => times.typical_ns,
+        (times) => (times.timed ? duration(times.typical_ns) : "–"),
+      ),
       {
         title: "Ratio",
-        key: (row) => row.ratio,
-        cell: (row) => (row.ratio ? h("b", {}, `${row.ratio.toPrecision(3)}×`) : "–"),
+        key: ratio,
+        cell: (row) => (ratio(row) ? h("b", {}, `${Number(ratio(row).toPrecision(3))}×`) : "–"),
       },
       { title: "", kind: "bar", cell: bar },
-      { title: "B is", cell: verdict },
+      { title: "", cell: verdict },
     ],
-    pairs,
+    rows,
     { sort: state.sort || "-Total A", sorted: (sort) => change({ sort }) },
   );
-}
-
-/** @param {Pair} row */
-function verdict({ a, b, ratio }) {
-  if (!a || !b) return h("span", { class: "note" }, a ? "without it" : "alone with it");
-  if (ratio === 0) return h("span", { class: "note" }, "not comparable");
-  return ratio > noise ? "slower" : ratio < 1 / noise ? "faster" : h("span", { class: "note" }, "about equal");
 }
