@@ -2,7 +2,7 @@
 BUILD_PACKAGES = gcc libc6-dev
 EXAMPLE_PACKAGES = $(BUILD_PACKAGES) ocl-icd-opencl-dev
 TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ openmpi-bin npm chromium \
-	pocl-opencl-icd mesa-opencl-icd oclgrind python3-pyopencl
+	pocl-opencl-icd mesa-opencl-icd oclgrind python3-pyopencl spirv-tools
 
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
 ARCHS ?= amd64 arm64
