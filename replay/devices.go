@@ -70,17 +70,6 @@ func (d *device) offers(f *api.Func) bool {
 	return d.version >= f.Version
 }
 
-// revision returns the cl_version of an extension, or 0 if the device does not say.
-func (d *device) revision(extension string) uint32 {
-	const entrySize = 4 + 64
-	for entry := range slices.Chunk(d.info(api.CL_DEVICE_EXTENSIONS_WITH_VERSION), entrySize) {
-		if len(entry) == entrySize && trace.Text(entry[4:]) == extension {
-			return uint32(trace.Number(entry[:4]))
-		}
-	}
-	return 0
-}
-
 // best returns the device that is likely to be the fastest.
 func best(devices []*device) *device {
 	rank := func(d *device) int { return slices.Index([]string{"cpu", "accelerator", "gpu"}, d.Type) }

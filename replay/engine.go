@@ -239,6 +239,8 @@ func (e *engine) replayFailure(c *call) error {
 		return nil
 	case f.Command == api.NoCommand && !e.faithful():
 		return nil // the program only probed what its own device and kernels can do
+	case !e.target.same && slices.Contains(deviceLimits, c.Status):
+		return nil // likewise
 	case e.job.readsBack() && f.Command != api.Launch:
 		return nil // objects allow more than they did, to be read back
 	}
@@ -251,6 +253,10 @@ func (e *engine) replayFailure(c *call) error {
 	}
 	return nil // it failed again, or could not be made safely
 }
+
+// deviceLimits are the errors with which a command tells a program that one device cannot do something.
+var deviceLimits = []int32{api.CL_INVALID_WORK_GROUP_SIZE, api.CL_INVALID_WORK_ITEM_SIZE, api.CL_INVALID_GLOBAL_WORK_SIZE,
+	api.CL_MISALIGNED_SUB_BUFFER_OFFSET, api.CL_IMAGE_FORMAT_NOT_SUPPORTED, api.CL_INVALID_IMAGE_SIZE, api.CL_INVALID_PROGRAM_EXECUTABLE}
 
 // faithful reports whether the run has the recording's devices and kernels.
 func (e *engine) faithful() bool { return e.target.same && !e.job.altered() }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -66,7 +67,8 @@ func (s *session) withdrawGuesses(r *report) {
 // differences runs the trace again up to a record, and returns what differs then. It is nil if the run fails.
 func (j *judgement) differences(last int64, change func(*job)) map[checkKey]difference {
 	r, err := j.again(func(job *job) {
-		job.StopAfter = last
+		// Poison can send a kernel into an endless loop, which is not worth the usual wait.
+		job.StopAfter, job.Timeout = last, cmp.Or(job.Timeout, 10*time.Second+10*time.Duration(j.first.Duration))
 		change(job)
 	})
 	if err != nil || r.Unlisted > 0 {

@@ -17,7 +17,9 @@ type plan struct {
 	outputs bool  // it holds results to check
 	// longest is the longest that the program waited in one call, or that one kernel ran.
 	longest int64
-	needs   needs
+	// largestCode is the size of the largest program with what it includes.
+	largestCode uint64
+	needs       needs
 
 	devices        []*trace.Info // the root devices of its contexts, those with queues first
 	platforms      map[trace.Object]string
@@ -69,6 +71,8 @@ func newPlan(file *trace.File) *plan {
 			p.addMemory(record)
 		case *trace.Fact:
 			p.addFact(record)
+		case *trace.Include:
+			p.programs.Add(record)
 		}
 	}
 	p.damage = r.Err()
@@ -110,6 +114,9 @@ func (p *planner) addCall(c *trace.Call) {
 		return
 	}
 	p.needs.add(c, &p.programs)
+	if f.ID == api.ClBuildProgram || f.ID == api.ClCompileProgram {
+		p.largestCode = max(p.largestCode, codeSize(p.programs.Get(c.Args[0].Object())))
+	}
 	for i := 0; f.ID == api.ClCreateContext && i < c.Arg("devices").Len(); i++ {
 		// The driver may have answered no query about it.
 		p.addFact(&trace.Fact{Object: trace.Object(c.Arg("devices").At(i))})
@@ -118,6 +125,16 @@ func (p *planner) addCall(c *trace.Call) {
 		p.queued[c.Arg("device").Object()] = true
 	}
 	p.followFirstUse(c)
+}
+
+func codeSize(p *trace.Program) (size uint64) {
+	for i := 0; p != nil && i < len(p.Units); i++ {
+		size += p.Units[i].Code.Size()
+		for _, file := range p.Units[i].Includes {
+			size += file.Blob.Size()
+		}
+	}
+	return size
 }
 
 func (p *planner) followFirstUse(c *trace.Call) {

@@ -23,12 +23,12 @@ type watch struct {
 	function api.ID
 
 	// The launches that are not known to have ended.
-	running       int64
-	oldest        int64
-	latest        int64
-	name          [256]byte // of the latest one's kernel
-	nameSize      int
-	severalKernel bool
+	running        int64
+	oldest         int64
+	latest         int64
+	name           [256]byte // of the latest one's kernel
+	nameSize       int
+	severalKernels bool
 }
 
 // Time limits, as multiples of the usual one.
@@ -62,11 +62,11 @@ func (w *watch) enter(c *trace.Call) {
 
 func (w *watch) launching(launch int64, s *signature) {
 	if w.running++; w.running == 1 {
-		w.oldest, w.severalKernel = launch, false
+		w.oldest, w.severalKernels = launch, false
 	}
 	w.latest = launch
 	if name := s.name[:min(len(s.name), len(w.name))]; string(w.name[:w.nameSize]) != name {
-		w.nameSize, w.severalKernel = copy(w.name[:], name), w.running > 1
+		w.nameSize, w.severalKernels = copy(w.name[:], name), w.running > 1
 	}
 }
 
@@ -85,7 +85,7 @@ func (w *watch) where() string {
 		return fmt.Sprintf("%s, while running launch %d (kernel %s)", text, w.latest, kernel)
 	case w.running == 1:
 		return fmt.Sprintf("%s, while running kernel %s", text, kernel)
-	case w.running > 1 && w.severalKernel:
+	case w.running > 1 && w.severalKernels:
 		return fmt.Sprintf("%s, while running launches %d to %d (the last of kernel %s)", text, w.oldest, w.latest, kernel)
 	case w.running > 1:
 		return fmt.Sprintf("%s, while running launches %d to %d (kernel %s)", text, w.oldest, w.latest, kernel)
@@ -93,8 +93,18 @@ func (w *watch) where() string {
 	return text
 }
 
-// timeLimit returns how long one call may take, given the longest that the recorded program waited.
-func timeLimit(longest int64) time.Duration {
-	const least, slower = time.Minute, 100
-	return max(least, time.Duration(min(longest, int64(24*time.Hour)))*slower)
+// leastLimit is the time that any call may take.
+const leastLimit = time.Minute
+
+// timeLimit returns how long one call of a trace may take on the target.
+func timeLimit(p *plan, t *target) time.Duration {
+	slower := time.Duration(100)
+	for _, recorded := range p.devices {
+		if recorded.Number(api.CL_DEVICE_TYPE)&api.CL_DEVICE_TYPE_CPU == 0 && t.devices[recorded.ID].Type == "cpu" {
+			slower = 5000
+		}
+	}
+	// Some drivers compile at a kernel's first launch, where the recorded one may have had a cache.
+	const compilePerByte = time.Second / 1024
+	return max(leastLimit, min(time.Duration(p.longest), time.Hour)*slower, time.Duration(min(p.largestCode, 1<<30))*compilePerByte)
 }

@@ -111,7 +111,7 @@ func Work() error {
 }
 
 func (j *job) do(w *watch) (r report, err error) {
-	w.limit.Store(int64(timeLimit(0)))
+	w.limit.Store(int64(leastLimit))
 	if j.Name == "" {
 		devices, err := listDevices()
 		return report{Devices: describeDevices(devices)}, err
@@ -161,7 +161,7 @@ func (j *job) prepare(w *watch) (*engine, error) {
 		return nil, err
 	}
 	w.total.Store(p.calls)
-	w.limit.Store(int64(cmp.Or(j.Timeout, timeLimit(p.longest))))
+	w.limit.Store(int64(cmp.Or(j.Timeout, timeLimit(p, t))))
 	e := newEngine(j, file, p, t, w, new(timesByKernel))
 	if p.damage != nil {
 		e.doubt(fmt.Sprintf("only the first %d calls could be replayed: %v", p.calls, p.damage))

@@ -35,7 +35,7 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 	f.StringVar(&o.Against, "against", "", "run this `device` in step, and name the first launch whose outputs differ")
 	f.IntVar(&o.Repeat, "repeat", 0, "after a warm-up, run `N` times and give each kernel's median and spread")
 	f.StringVar(&o.Timing, "timing", "", "which launches to time: `all`, sampled or off (default all but long series of short ones)")
-	f.DurationVar(&o.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default 1m, or 100 times the longest recorded wait)")
+	f.DurationVar(&o.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default 1m, more for long kernels and large sources)")
 	f.BoolVar(&o.Once, "once", false, "make no further runs to look into a difference")
 	f.BoolVar(&o.Exact, "exact", false, "compare floating-point values bit by bit")
 	f.Float64Var(&o.Tolerance, "tolerance", 0, "the relative `error` that floating-point values may have (default 1e-2 for half, 1e-4 for float, 1e-10 for double)")
