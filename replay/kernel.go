@@ -4,29 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
-
-// signature is what the driver says of a kernel function.
-type signature struct {
-	name   string
-	params []param
-	times  *kernelTimes
-}
-
-type param struct {
-	// Without argument info none is set. A typedef may be a value, or hide a sampler or a queue.
-	isNumber, isTypedef, isHandle bool
-	readOnly                      bool
-	element                       *element
-}
 
 type kernel struct {
 	object
@@ -125,40 +108,6 @@ func (e *engine) makeKernel(c *call, p *program, id trace.Object, name string) (
 	return k, nil
 }
 
-var opaqueType = regexp.MustCompile(`^(image\dd\w*|sampler|queue)_t$`)
-
-func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature {
-	if p.signatures == nil {
-		p.signatures, p.elements = map[string]*signature{}, map[string]*element{}
-	}
-	if s := p.signatures[name]; s != nil {
-		return s
-	}
-	s := &signature{name: name, times: e.times.of(name)}
-	s.params = make([]param, uint32(p.platform.Number(api.ClGetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS)))
-	p.signatures[name] = s
-	for i := range s.params {
-		info := func(name uint64) []byte { return p.platform.Info(api.ClGetKernelArgInfo, kernel, uint64(i), name) }
-		if contextOf(p).device.version < "1.2" {
-			break
-		}
-		space, typeName := trace.Number(info(api.CL_KERNEL_ARG_ADDRESS_QUALIFIER)), trace.Text(info(api.CL_KERNEL_ARG_TYPE_NAME))
-		qualifiers, access := trace.Number(info(api.CL_KERNEL_ARG_TYPE_QUALIFIER)), trace.Number(info(api.CL_KERNEL_ARG_ACCESS_QUALIFIER))
-		t := &s.params[i]
-		isPointer := space == api.CL_KERNEL_ARG_ADDRESS_GLOBAL || space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT
-		// Drivers disagree on where images and pipes live.
-		t.isHandle = isPointer || qualifiers&api.CL_KERNEL_ARG_TYPE_PIPE != 0 || opaqueType.MatchString(typeName)
-		t.isNumber = !t.isHandle && compare.Named(typeName) != nil
-		t.isTypedef = !t.isHandle && !t.isNumber && typeName != ""
-		t.readOnly = space == api.CL_KERNEL_ARG_ADDRESS_CONSTANT || access == api.CL_KERNEL_ARG_ACCESS_READ_ONLY ||
-			isPointer && qualifiers&api.CL_KERNEL_ARG_TYPE_CONST != 0
-		if isPointer && strings.HasSuffix(typeName, "*") {
-			t.element = p.elementOf(typeName)
-		}
-	}
-	return s
-}
-
 // argument returns the one that a call sets, which bind may not have seen.
 func (e *engine) argument(c *call) (k *kernel, index int, err error) {
 	const maxParams = 4096
@@ -254,11 +203,6 @@ func (e *engine) setArg(k *kernel, index int) int32 {
 	}
 	_, status := k.platform.Invoke(function, &words)
 	return status
-}
-
-// takes reports whether a parameter that is no number can be an object of a kind.
-func (p *param) takes(kind api.ObjectKind) bool {
-	return kind == api.Sampler || kind == api.Queue || kind == api.Mem && !p.isTypedef
 }
 
 // restoreKernel gives a kernel a state that it or its like had.

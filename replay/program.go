@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/replay/internal/spirv"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 	"github.com/cltape/cltape/trace/include"
@@ -25,6 +26,7 @@ type program struct {
 	constants   []*trace.Call // that specialize it
 	signatures  map[string]*signature
 	elements    map[string]*element
+	declared    map[string][]spirv.Param // the kernels of its IL, once read
 }
 
 func init() {

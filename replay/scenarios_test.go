@@ -7,6 +7,8 @@ import (
 
 	"github.com/cltape/cltape/intercept/cltest"
 	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
 )
 
 type runtime = func(testing.TB) cltest.Env
@@ -31,6 +33,9 @@ func TestScenarios(t *testing.T) {
 		{"memory/source_filled_late", pocl, rusticl, ""},
 		{"memory/reads_share_destination", pocl, rusticl, ""},
 		{"memory/pinned_staging", pocl, intel, ""},
+		{"memory/map_feeds_write", pocl, intel, ""},
+		{"memory/large_uploads", pocl, nil, ""},
+		{"memory/images_on_buffers", intel, nil, ""},
 		{"memory/rectangles_and_fills", pocl, intel, "hints to migrate"},
 		{"memory/images_of_every_type", pocl, intel, ""},
 		{"memory/sampled_image", pocl, intel, ""},
@@ -39,6 +44,7 @@ func TestScenarios(t *testing.T) {
 		{"order/many_threads", pocl, intel, ""},
 		{"order/out_of_order_queue", pocl, rusticl, "queues lack CL_QUEUE_OUT_OF_ORDER"},
 		{"order/learnt_without_waiting", pocl, intel, ""},
+		{"order/driven_by_callbacks", intel, pocl, ""},
 		{"order/second_device", twoDevices, pocl, "2 devices runs on one"},
 		{"order/sub_device", pocl7, rusticl, "sub-devices are replaced"},
 		{"order/refused_calls", pocl, intel, ""},
@@ -89,6 +95,11 @@ func TestSpecializedIL(t *testing.T) {
 	env.Run(t, "spirv-as", "--target-env", "spv1.2", "-o", il, "testdata/add_constant.spvasm").Want(t, 0)
 	path := record(t, env, "programs/specialized_il", il)
 	faithful(t, env, path)
+	// This driver has no argument info for SPIR-V, so the type of the first result comes from the module.
+	zeroed := rewrite(t, cltest.Open(t, path), callsOf(api.ClSetProgramSpecializationConstant, func(c *trace.Call) { clear(c.Arg("spec_value").Data) }))
+	if m := replay(t, env, outcome.Mismatched, zeroed, "--once").Mismatches[0]; m.Type != "uint" || m.Actual != "1" || m.Expected != "43" {
+		t.Errorf("the mismatch is %+v", m)
+	}
 	cltest.PoCL(t).Cltape(t, "replay", path).Want(t, 2, "SPIR-V")
 }
 

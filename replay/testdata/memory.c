@@ -65,6 +65,53 @@ static void pinned_staging(void) {
   mix_and_read(pinned);
 }
 
+// A map that has not run yet is a write's source, and a buffer is read into its own host memory.
+static void map_feeds_write(void) {
+  cl_uint *host = aligned_alloc(4096, 4096);
+  count_from(host, COUNT_OF, 1);
+  cl_mem from = NEW(clCreateBuffer, cl.context, CL_MEM_USE_HOST_PTR, SIZE, host), to = empty_buffer(SIZE);
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  mix_after(cl.queue, from, 1, gate);
+  void *mapped = NEW(clEnqueueMapBuffer, cl.queue, from, CL_FALSE, CL_MAP_READ, 0, SIZE, 0, NULL, NULL);
+  TRY(clEnqueueWriteBuffer(cl.queue, to, CL_FALSE, 0, SIZE, mapped, 0, NULL, NULL));
+  TRY(clEnqueueUnmapMemObject(cl.queue, from, mapped, 0, NULL, NULL));
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  mix_and_read(to);
+  TRY(clEnqueueReadBuffer(cl.queue, from, CL_TRUE, 0, SIZE, host, 0, NULL, NULL));
+  // A buffer may go while it is mapped, and its address may then serve another transfer.
+  NEW(clEnqueueMapBuffer, cl.queue, from, CL_TRUE, CL_MAP_READ, 0, SIZE, 0, NULL, NULL);
+  TRY(clReleaseMemObject(from));
+  TRY(clEnqueueReadBuffer(cl.queue, to, CL_TRUE, 0, SIZE, host, 0, NULL, NULL));
+}
+
+// Large sources are kept, fetched ahead and recycled, none of which may mix them up.
+static void large_uploads(void) {
+  enum { WORDS = 600 << 10 };
+  cl_uint *sources[4];
+  cl_mem buffer = empty_buffer(WORDS * sizeof(cl_uint));
+  for (size_t i = 0; i < COUNT(sources); i++) count_from(sources[i] = malloc(WORDS * sizeof(cl_uint)), WORDS, i << 24);
+  for (const char *turn = "0010203321"; *turn; turn++) {
+    TRY(clEnqueueWriteBuffer(cl.queue, buffer, *turn == '1', 0, WORDS * sizeof(cl_uint), sources[*turn - '0'], 0, NULL,
+                             NULL));
+    mix_and_read(buffer);
+  }
+}
+
+static void images_on_buffers(void) {
+  cl_image_format format = {CL_R, CL_UNSIGNED_INT32};
+  cl_uint host[COUNT_OF];
+  for (int tall = 0; tall < 2; tall++) {
+    cl_mem buffer = counting_buffer(COUNT_OF, 1);
+    cl_image_desc desc = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = 48, .buffer = buffer};
+    if (tall) desc.image_type = CL_MEM_OBJECT_IMAGE2D, desc.image_height = 4, desc.image_row_pitch = 256;
+    cl_mem image = NEW(clCreateImage, cl.context, 0, &format, &desc, NULL);
+    mix(buffer, 1);
+    TRY(clReleaseMemObject(buffer));
+    TRY(clEnqueueReadImage(cl.queue, image, CL_TRUE, (size_t[]){2, tall, 0}, (size_t[]){40, 1 + 2 * tall, 1}, 0, 0,
+                           host, 0, NULL, NULL));
+  }
+}
+
 static void rectangles_and_fills(void) {
   cl_mem whole = empty_buffer(4 * SIZE), other = counting_buffer(4 * COUNT_OF, 3);
   cl_mem part = NEW(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &((cl_buffer_region){0, SIZE}));
@@ -146,5 +193,6 @@ static void hidden_from_host(void) {
 }
 
 SCENARIOS(SCENARIO(write_through_map), SCENARIO(reads_feed_write), SCENARIO(source_filled_late),
-          SCENARIO(reads_share_destination), SCENARIO(pinned_staging), SCENARIO(rectangles_and_fills),
+          SCENARIO(reads_share_destination), SCENARIO(pinned_staging), SCENARIO(map_feeds_write),
+          SCENARIO(large_uploads), SCENARIO(images_on_buffers), SCENARIO(rectangles_and_fills),
           SCENARIO(images_of_every_type), SCENARIO(sampled_image), SCENARIO(hidden_from_host))

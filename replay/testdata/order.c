@@ -78,6 +78,38 @@ static void learnt_without_waiting(void) {
   mix_and_read(buffer);
 }
 
+static cl_event all_done;
+
+static void on_mixed(cl_event event, cl_int status, void *buffer) {
+  (void)event, (void)status;
+  static cl_uint result[COUNT_OF];
+  mix(buffer, 2);
+  TRY(clEnqueueReadBuffer(cl.queue, buffer, CL_FALSE, 0, SIZE, result, 0, NULL, NULL));
+  TRY(clFlush(cl.queue));
+  TRY(clSetUserEventStatus(all_done, CL_COMPLETE));
+}
+
+static void on_built(cl_program program, void *buffer) {
+  cl_kernel kernel = NEW(clCreateKernel, program, "mix_in");
+  cl_event done;
+  ARG(kernel, 0, (cl_mem)buffer);
+  ARG(kernel, 1, (cl_ulong)1);
+  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){COUNT_OF}, NULL, 0, NULL, &done));
+  TRY(clSetEventCallback(done, CL_COMPLETE, on_mixed, buffer));
+  TRY(clFlush(cl.queue));
+}
+
+// All the work is enqueued from callbacks, of a build and then of an event.
+static void driven_by_callbacks(void) {
+  const char *source = mix_source;
+  mixer("mix_in");
+  all_done = NEW(clCreateUserEvent, cl.context);
+  TRY(clBuildProgram(NEW(clCreateProgramWithSource, cl.context, 1, &source, NULL), 0, NULL, "", on_built,
+                     counting_buffer(COUNT_OF, 1)));
+  TRY(clWaitForEvents(1, &all_done));
+  TRY(clFinish(cl.queue));
+}
+
 static void second_device(void) {
   EXPECT(cl.device_count > 1);
   cl_command_queue other = NEW(clCreateCommandQueue, cl.context, cl.devices[1], 0);
@@ -116,7 +148,8 @@ static void launch_may_fail(void) {
   cl_kernel kernel = mixer("mix_in");
   ARG(kernel, 0, buffer);
   ARG(kernel, 1, (cl_ulong)1);
-  for (int i = 0; i < 3; i++) clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){COUNT_OF}, NULL, 0, NULL, NULL);
+  for (int i = 0; i < 3; i++)
+    clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){COUNT_OF}, NULL, 0, NULL, NULL);
   read_back(buffer);
 }
 
@@ -154,5 +187,6 @@ static void killed_while_waiting(void) {
 }
 
 SCENARIOS(SCENARIO(blocked_until_other_thread), SCENARIO(many_threads), SCENARIO(out_of_order_queue),
-          SCENARIO(learnt_without_waiting), SCENARIO(second_device), SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(launch_may_fail),
-          SCENARIO(released_and_brought_back), SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))
+          SCENARIO(learnt_without_waiting), SCENARIO(driven_by_callbacks), SCENARIO(second_device),
+          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(launch_may_fail), SCENARIO(released_and_brought_back),
+          SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))
