@@ -51,6 +51,7 @@ fuzz:
 	go test ./trace -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME)
 	go test ./trace -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
 	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME)
+	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME)
 
 # docs/conformance.md describes the sweeps. SWEEP=-failed runs only what has not passed yet.
 sweep-piglit: cltape $(LAYERS)
