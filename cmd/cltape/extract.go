@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cltape/cltape/formats/reproducer"
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/replay"
 	"github.com/cltape/cltape/trace"
@@ -36,6 +37,8 @@ their programs, the memory that they can reach and their expected outputs, and n
 		switch {
 		case *output == "" || *output == "-":
 			err = usageError(cmd, errors.New("name what to write with -o"))
+		case strings.EqualFold(*format, "c"):
+			export, err = reproducer.Write, outfile.CheckDir(*output)
 		case !strings.EqualFold(*format, "trace"):
 			err = usageError(cmd, fmt.Errorf("format %q is unknown; use trace or c", *format))
 		}
