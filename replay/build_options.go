@@ -45,7 +45,7 @@ func (e *engine) optionsToTry(d *device, recorded string, isIL bool) []attempt {
 		e.remark("a program that came as SPIR-V has no source for build options to change")
 	}
 	if e.job.BuildOptions != "" {
-		options += " " + e.job.BuildOptions
+		options = withoutRedefined(options, e.job.BuildOptions) + " " + e.job.BuildOptions
 	}
 	// The types of a kernel's parameters tell handles from numbers, and how to compare results.
 	if d.version >= "1.2" && !strings.Contains(options, "-cl-kernel-arg-info") {
@@ -63,4 +63,34 @@ func (e *engine) optionsToTry(d *device, recorded string, isIL bool) []attempt {
 		attempts = append(attempts, attempt{strings.ReplaceAll(options, "-cl-std=CL2.0", "-cl-std=CL3.0"), "OpenCL C 2.0 is built as 3.0"})
 	}
 	return attempts
+}
+
+// definitionIn returns the macro that the first of some options defines, if any, and how many words that option has.
+func definitionIn(words []string) (name string, length int) {
+	definition, found := strings.CutPrefix(words[0], "-D")
+	if length = 1; !found {
+		return "", length
+	} else if definition == "" && len(words) > 1 {
+		definition, length = words[1], 2
+	}
+	name, _, _ = strings.Cut(definition, "=")
+	return name, length
+}
+
+// withoutRedefined drops the definitions of the macros that later options define, which would be a warning or an error.
+func withoutRedefined(options, later string) string {
+	redefined := map[string]bool{}
+	for words := optionWord.FindAllString(later, -1); len(words) > 0; {
+		name, length := definitionIn(words)
+		redefined[name], words = name != "", words[length:]
+	}
+	var kept []string
+	for words := optionWord.FindAllString(options, -1); len(words) > 0; {
+		name, length := definitionIn(words)
+		if !redefined[name] {
+			kept = append(kept, words[:length]...)
+		}
+		words = words[length:]
+	}
+	return strings.Join(kept, " ")
 }

@@ -25,6 +25,8 @@ type cut struct {
 	Verbatim bool
 	// Blind leaves the last launch unrun, and so without outputs.
 	Blind bool
+	// Fatal says that this is because it brings the driver down.
+	Fatal bool
 }
 
 // The files that a cut makes in the scratch folder.
@@ -122,7 +124,9 @@ func (x *cutter) run(s *solo) error {
 	}
 	x.Snapshot.Launches = append(x.Snapshot.Launches, l)
 	if last && x.Blind {
-		x.remark("launch %d brought the driver down, so its outputs are unknown", s.number)
+		if x.Fatal {
+			x.remark("launch %d brings the driver down, so its outputs are unknown", s.number)
+		}
 		x.noteInputs(inputs)
 		return nil
 	}

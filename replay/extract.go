@@ -30,7 +30,7 @@ type taken struct {
 	file    *trace.File
 	device  outcome.Device
 	scratch string
-	blind   bool // its last launch brings the driver down
+	fatal   bool // its last launch brings the driver down
 }
 
 func (t *taken) close() {
@@ -65,7 +65,7 @@ func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, cons
 			how.Verbatim = true
 			continue
 		case !how.Blind && isCrash && os.Remove(filepath.Join(t.scratch, lastFile)) == nil:
-			how.Blind, t.blind = true, true
+			how.Blind, how.Fatal, t.fatal = true, true, true
 			continue
 		}
 		t.close()
@@ -77,6 +77,16 @@ func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, cons
 		return nil, err
 	}
 	return t, nil
+}
+
+// takeOne is take for a choice that must be of one launch.
+func takeOne(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, console Console) (t *taken, err error) {
+	if how.Launches, err = choice.Find(file); err != nil {
+		return nil, err
+	} else if len(how.Launches) > 1 {
+		return nil, fmt.Errorf("%s names %d launches; choose one", choice.Launches, len(how.Launches))
+	}
+	return take(ctx, file, choice, how, console)
 }
 
 // Exporter writes a snapshot, whose data is in file, to a path.
@@ -115,7 +125,7 @@ func Extract(ctx stdcontext.Context, file *trace.File, choice Choice, path strin
 			result.InputBytes += d.Blob.Size()
 		}
 	}
-	if !t.blind {
+	if !t.fatal {
 		again, err := Run(ctx, t.file, Options{Device: t.device.ID, Timeout: choice.Timeout, Timing: "off", Once: true}, Console{})
 		if ctx.Err() != nil {
 			return nil, errInterrupted

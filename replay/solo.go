@@ -204,6 +204,8 @@ func (s *solo) runAdapted() error {
 func (e *engine) runJob() (err error) {
 	if e.job.Cut != nil {
 		e.alone.task, err = newCutter(e)
+	} else if e.job.Trial != nil {
+		e.alone.task = &trier{trial: e.job.Trial}
 	}
 	if err == nil {
 		err = e.run()

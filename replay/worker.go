@@ -39,6 +39,7 @@ type job struct {
 	Peer    *peer
 	Edits   sources.Edits
 	Cut     *cut
+	Trial   *trial
 
 	// How a run that looks into a difference departs from the first.
 	Poison    bool  // new memory is filled with compare.Poison instead of zeros

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/cltape/cltape/formats/text/progress"
 	"github.com/cltape/cltape/trace"
@@ -44,6 +47,11 @@ func withTraces(run func(cmd *cobra.Command, files []*trace.File) error) func(*c
 		defer progressLine.Erase()
 		return run(cmd, files)
 	}
+}
+
+// interruptible returns a context that ends on Ctrl-C, for a command that has to clean up.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 }
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/cltape/cltape/formats/reproducer"
 	"github.com/cltape/cltape/formats/text"
@@ -17,6 +15,7 @@ import (
 )
 
 func init() {
+	var choice replay.Choice
 	cmd := &cobra.Command{
 		Use:   "extract TRACE --launch N[:M] -o OUT",
 		Short: "Cut launches out of a trace, as a small trace or as a C program",
@@ -28,7 +27,7 @@ their programs, the memory that they can reach and their expected outputs, and n
   cltape extract app.cltape --kernel blur --format c -o blur && make -C blur run`,
 		Args: traces(1, 1),
 	}
-	choice := choiceFlags(cmd, "the launches numbered `N[:M]`, both included; either may be left out")
+	choiceFlags(cmd, &choice, "the launches numbered `N[:M]`, both included; either may be left out")
 	output := cmd.Flags().StringP("output", "o", "", "the `path` to write: a file, or a new folder for a C program")
 	format := cmd.Flags().String("format", "trace", "`trace` or c")
 	asJSON := jsonFlag(cmd)
@@ -45,9 +44,9 @@ their programs, the memory that they can reach and their expected outputs, and n
 		if err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(cmd)
 		defer stop()
-		result, err := replay.Extract(ctx, files[0], *choice, *output, export, replay.Console{Stderr: os.Stderr})
+		result, err := replay.Extract(ctx, files[0], choice, *output, export, replay.Console{Stderr: os.Stderr})
 		if err != nil {
 			return err
 		} else if *asJSON {
@@ -60,11 +59,10 @@ their programs, the memory that they can reach and their expected outputs, and n
 }
 
 // choiceFlags adds the flags that choose launches, and where to replay the trace up to them.
-func choiceFlags(cmd *cobra.Command, launchUsage string) *replay.Choice {
-	c, f := new(replay.Choice), cmd.Flags()
+func choiceFlags(cmd *cobra.Command, c *replay.Choice, launchUsage string) {
+	f := cmd.Flags()
 	f.StringVar(&c.Launches, "launch", "", launchUsage)
 	f.StringVar(&c.Kernel, "kernel", "", "the first launch of the kernel with this `name`, or its launches within --launch")
 	f.StringVarP(&c.Device, "device", "d", "", "the `device` to run on, as for replay (default the recorded one, else the best)")
 	f.DurationVar(&c.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default as for replay)")
-	return c
 }

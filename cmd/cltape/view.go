@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/viewer"
@@ -28,7 +26,7 @@ and the address holds a secret that keeps other users out. Several traces appear
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(cmd)
 		defer stop()
 		server, err := viewer.Listen(files, *port)
 		if err != nil {

@@ -47,3 +47,14 @@ func Sources(w io.Writer, l *sources.Listing) {
 	t.Print(w)
 	printRemarks(w, l.Remarks)
 }
+
+// Buffer prints what memory was written out.
+func Buffer(w io.Writer, b *outcome.Buffer) {
+	when := "after"
+	if b.Before {
+		when = "before"
+	}
+	fmt.Fprintf(w, "Wrote %s: %s %s %s, %s of %s (%s)\n", Safe(b.Output), b.Name, when, launchName(b.Launch, b.Kernel),
+		joined(b.Shape, "x"), b.Type, Bytes(b.Size))
+	printRemarks(w, b.Remarks)
+}

@@ -14,3 +14,16 @@ type Extract struct {
 	Verdict Verdict  `json:"verdict"`
 	Remarks []string `json:"remarks"`
 }
+
+// Buffer describes memory that was written out.
+type Buffer struct {
+	Output  string   `json:"output"`
+	Name    string   `json:"buffer"`
+	Launch  int64    `json:"launch"`
+	Kernel  string   `json:"kernel"`
+	Before  bool     `json:"before"`
+	Size    uint64   `json:"bytes"`
+	Type    string   `json:"type"` // a scalar type of OpenCL C
+	Shape   []uint64 `json:"shape"`
+	Remarks []string `json:"remarks"`
+}
