@@ -78,11 +78,12 @@ func best(devices []*device) *device {
 	})
 }
 
-// named returns the devices that a user's word can mean. An id, a type or a whole name beats part of a name.
+// named returns the devices that a user's word can mean, which for none is all. An id, a type or a whole
+// name beats part of a name.
 func named(devices []*device, word string) ([]*device, error) {
 	lower := strings.ToLower(strings.TrimSpace(word))
 	for _, matches := range []func(d *device) bool{
-		func(d *device) bool { return d.ID == lower || d.Type == lower || strings.ToLower(d.Name) == lower },
+		func(d *device) bool { return lower == "" || d.ID == lower || d.Type == lower || strings.ToLower(d.Name) == lower },
 		func(d *device) bool {
 			isKeyword := lower == "cpu" || lower == "gpu" || strings.Trim(lower, "0123456789:") == "" && strings.Contains(lower, ":")
 			return !isKeyword && strings.Contains(strings.ToLower(d.Name+"\n"+d.Platform+"\n"+d.Version), lower)

@@ -284,6 +284,8 @@ func (e *engine) statusDiffers(recorded, status int32) error {
 		Cause: outcome.Status, Expected: api.StatusName(recorded), Actual: api.StatusName(status)}}
 	if c := &e.call; c.fn != nil && c.fn.Command == api.Launch && api.Funcs[e.watch.function].Command == api.Launch {
 		d.Launch, d.Kernel = c.Launch, c.kernel().signature.name
+	} else if e.watch.running > 0 && recorded == 0 {
+		d.Explanation = "it failed " + e.watch.underWay() // which is how a GPU reports a kernel's fault
 	}
 	e.addDifference(d)
 	return errStopped

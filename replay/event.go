@@ -93,8 +93,8 @@ func (e *engine) wait(v *event) error {
 	}
 	e.flushOthers(nil)
 	err := e.waited(v.platform.Do(api.ClWaitForEvents, 1, cl.List(v.handle)))
-	if v.queue.inOrder || v.command == v.queue.ended+1 {
-		err = cmp.Or(err, e.advance(v.queue, v.command))
+	if err == nil && (v.queue.inOrder || v.command == v.queue.ended+1) {
+		err = e.advance(v.queue, v.command)
 	}
 	return err
 }

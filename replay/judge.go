@@ -180,6 +180,8 @@ func (j *judgement) explain(faults []difference) []difference {
 			d.Cause, d.Explanation = outcome.WorkGroupSize, "the replay changed a work-group size, which a kernel may depend on: "+j.first.Resized[resized].Text
 		case d.Cause == outcome.Differs && j.poisoned != nil && d.Hash != 0 && j.poisoned[d.Key].Hash != d.Hash:
 			d.Cause, d.Explanation = outcome.Uninitialized, "the result depends on memory that nothing had written"
+		case d.Cause == outcome.Differs && j.first.Same && !j.first.Isolated && !j.job.altered():
+			d.Explanation = "the device and the kernels are the recorded ones, so look for a race, or for a change to a buffer's host memory without a map"
 		}
 	}
 	// With the recorded device and kernels, garbage in is all that can explain such garbage out.

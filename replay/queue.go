@@ -145,7 +145,10 @@ func (e *engine) finish(q *queue) error {
 		return err
 	}
 	e.flushOthers(q)
-	return cmp.Or(e.waited(q.platform.Do(api.ClFinish, q.handle)), e.advance(q, q.submitted))
+	if err := e.waited(q.platform.Do(api.ClFinish, q.handle)); err != nil {
+		return err
+	}
+	return e.advance(q, q.submitted)
 }
 
 // drain finishes the queues that no user event holds back.

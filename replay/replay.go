@@ -157,7 +157,7 @@ func (s *session) run(k *worker) (r, other *report, err error) {
 	if k.pipe, reference.pipe, err = os.Pipe(); err != nil {
 		return nil, nil, err
 	}
-	k.job.Peer, reference.job.Peer, reference.job.Device = &peer{}, &peer{Sends: true}, s.job.Against
+	k.job.Peer, reference.job.Peer = &peer{}, &peer{Sends: true}
 	ended := make(chan error)
 	go func() {
 		var err error

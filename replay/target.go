@@ -22,6 +22,27 @@ type target struct {
 	adaptations []string
 }
 
+// choose returns the target of a job. Where the word for --against could mean the device that it is
+// to be compared with or another, it means the other.
+func (j *job) choose(p *plan, all []*device) (*target, error) {
+	candidates, err := named(all, j.Device)
+	if err != nil {
+		return nil, err
+	}
+	t := newTarget(p, candidates, all)
+	if j.Peer == nil || !j.Peer.Sends {
+		return t, nil
+	}
+	if candidates, err = named(all, j.Against); err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(slices.Clone(candidates), func(d *device) bool { return slices.Contains(t.used, d) })
+	if len(others) > 0 {
+		candidates = others
+	}
+	return newTarget(p, candidates, all), nil
+}
+
 func newTarget(p *plan, candidates, all []*device) *target {
 	t := &target{devices: map[trace.Object]*device{}, same: true, sameVendor: true, sameDriver: true}
 	t.assign(p, candidates, all)

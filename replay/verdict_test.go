@@ -123,7 +123,7 @@ func TestFirstDivergence(t *testing.T) {
 	replay(t, both, outcome.Match, path, "--against=portable")
 	for way, r := range map[string]*outcome.Result{
 		"checkpoints": replay(t, away, outcome.Mismatched, stored),
-		"against":     replay(t, both, outcome.Mismatched, path, "--against=intel(r) opencl"),
+		"against":     replay(t, both, outcome.Mismatched, path, "--against=cpu"),
 	} {
 		want := &outcome.Divergence{Launch: 613, Kernel: "faulty", Cause: outcome.Differs, Isolated: true}
 		if diff := cmp.Diff(want, r.FirstDivergence); diff != "" || r.MismatchCount != 1 || r.Tolerated == 0 {
@@ -152,8 +152,8 @@ func TestDriverFailuresAreNamed(t *testing.T) {
 	path := record(t, env, "results/integers")
 	env.Cltape(t, "replay", path, "--build-options=-DCRASH").Want(t, 2, "crashed", "launch 1 (kernel integers)")
 	env.Cltape(t, "replay", path, "--build-options=-Dintegers=1").Want(t, 2, "clBuildProgram", "does not build", "error")
-	// The first run compiles, which on a busy machine may take longer than the limit.
-	env.Cltape(t, "replay", path, "--build-options=-DSPIN", "--timeout=3s").Want(t, 2, "hung for 3s", "kernel")
+	// On a busy machine the limit may strike while the first kernel is compiled, so either may be named.
+	env.Cltape(t, "replay", path, "--build-options=-DSPIN", "--timeout=3s").Want(t, 2, "hung for 3s", "while running launch", "--timeout")
 }
 
 func TestKernelsPrintOnce(t *testing.T) {

@@ -79,18 +79,24 @@ func (w *watch) where() string {
 		return "while its devices were being listed"
 	}
 	text := fmt.Sprintf("in call %d (%s)", w.call, api.Funcs[w.function].Name)
-	kernel := string(w.name[:min(uint(w.nameSize), uint(len(w.name)))])
-	switch {
-	case w.running == 1 && w.latest >= 0:
-		return fmt.Sprintf("%s, while running launch %d (kernel %s)", text, w.latest, kernel)
-	case w.running == 1:
-		return fmt.Sprintf("%s, while running kernel %s", text, kernel)
-	case w.running > 1 && w.severalKernels:
-		return fmt.Sprintf("%s, while running launches %d to %d (the last of kernel %s)", text, w.oldest, w.latest, kernel)
-	case w.running > 1:
-		return fmt.Sprintf("%s, while running launches %d to %d (kernel %s)", text, w.oldest, w.latest, kernel)
+	if w.running > 0 {
+		text += ", " + w.underWay()
 	}
 	return text
+}
+
+// underWay names the launches that are not known to have ended, of which there must be some.
+func (w *watch) underWay() string {
+	kernel := string(w.name[:min(uint(w.nameSize), uint(len(w.name)))])
+	switch {
+	case w.latest < 0 || w.oldest < 0:
+		return "while running kernel " + kernel
+	case w.running == 1:
+		return fmt.Sprintf("while running launch %d (kernel %s)", w.latest, kernel)
+	case w.severalKernels:
+		return fmt.Sprintf("while running launches %d to %d (the last of kernel %s)", w.oldest, w.latest, kernel)
+	}
+	return fmt.Sprintf("while running launches %d to %d (kernel %s)", w.oldest, w.latest, kernel)
 }
 
 // leastLimit is the time that any call may take.

@@ -150,14 +150,13 @@ func (j *job) prepare(w *watch) (*engine, error) {
 	if summary.Replayable == trace.Unreplayable {
 		reasons = summary.Reasons
 	}
-	candidates := devices
-	if err == nil && j.Device != "" {
-		candidates, err = named(devices, j.Device)
+	var t *target
+	if err == nil {
+		t, err = j.choose(p, devices)
 	}
 	if err != nil {
 		return nil, errors.Join(refusal(j.Name, reasons), err)
 	}
-	t := newTarget(p, candidates, devices)
 	if err := refusal(j.Name, append(reasons, t.unmet(p)...)); err != nil {
 		return nil, err
 	}
