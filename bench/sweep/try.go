@@ -30,7 +30,7 @@ func (s *sweep) try(t test, passesUntraced bool) result {
 	if passesUntraced || t.passed(s.run(dir, t.limit, t.env, t.command...)) {
 		r = s.recordAndReplay(t, dir)
 	}
-	if r.Reason == "" && !r.Class.isFailure() {
+	if r.Class == match || r.Class == nothingToCheck {
 		check(os.RemoveAll(dir))
 	}
 	return r
