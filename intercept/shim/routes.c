@@ -144,11 +144,16 @@ void bind_extension(Call *c, word platform, word name_pointer) {
   c->result = (word)(i < 0 ? bind(FN_unknownExtension, fn, name) : bind(i, fn, NULL));
 }
 
+// Another layer, while the loader is starting it. Its two entry points usually call each other by name, which under a
+// preload leads to the shim's.
+static void *starting_layer;
+
 __attribute__((noinline)) static void *find_symbol(void *library, const char *name) {
   int function = self.inside ? -1 : find_function(name);
   // A vendor's library, which a loader is opening, has few of the symbols.
   bool is_loader = function >= 0 && adopt(drivers, library);
   void *fn = real_dlsym()(library, name);
+  if (fn && !strncmp(name, "clInitLayer", 11)) STORE(starting_layer, is_ours(fn) ? NULL : library);
   return is_loader && fn && !is_ours(fn) ? bind(function, fn, NULL) : fn;
 }
 
@@ -169,7 +174,14 @@ EXPORT int32_t clGetLayerInfo(uint32_t name, size_t size, void *value, size_t *s
   return CL_SUCCESS;
 }
 
-EXPORT int32_t clInitLayer(uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret) {
+typedef int32_t InitLayer(uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret,
+                          const word *properties);
+
+static int32_t start_layer(const char *name, uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret,
+                           const word *properties) {
+  void *other = LOAD(starting_layer);
+  InitLayer *meant = other ? real_dlsym()(other, name) : NULL;
+  if (meant && !is_ours(meant)) return meant(count, next, count_ret, table_ret, properties);
   if (!next || !count_ret || !table_ret) return CL_INVALID_VALUE;
   // Where this is the only layer, the exports need not go through the loader just to come back here.
   void *exported = LOAD(forwarded[FN_clFlush]);
@@ -187,9 +199,13 @@ EXPORT int32_t clInitLayer(uint32_t count, void *const *next, uint32_t *count_re
   return CL_SUCCESS;
 }
 
+EXPORT int32_t clInitLayer(uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret) {
+  return start_layer(__func__, count, next, count_ret, table_ret, NULL);
+}
+
 EXPORT int32_t clInitLayerWithProperties(uint32_t count, void *const *next, uint32_t *count_ret, void ***table_ret,
-                                         const word *properties UNUSED) {
-  return clInitLayer(count, next, count_ret, table_ret);
+                                         const word *properties) {
+  return start_layer(__func__, count, next, count_ret, table_ret, properties);
 }
 
 EXPORT int32_t clDeinitLayer(void) { return CL_SUCCESS; }

@@ -17,10 +17,16 @@ int clGetLayerInfo(unsigned name, size_t size, unsigned *version, size_t *size_r
   return 0;
 }
 
-int clInitLayer(unsigned count, void **target, unsigned *count_ret, void ***table_ret) {
+int clInitLayerWithProperties(unsigned count, void **target, unsigned *count_ret, void ***table_ret, void *properties) {
+  (void)properties;
   *table_ret = memcpy(malloc(count * sizeof *target), target, count * sizeof *target);
   *count_ret = count;
   next = target[0];
   **table_ret = get_platforms;
   return 0;
+}
+
+// The shim exports the name that this calls.
+int clInitLayer(unsigned count, void **target, unsigned *count_ret, void ***table_ret) {
+  return clInitLayerWithProperties(count, target, count_ret, table_ret, NULL);
 }
