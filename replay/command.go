@@ -70,7 +70,8 @@ func (e *engine) prepare(c *call) (g *gate, err error) {
 			e.flushOthers(q)
 		}
 	}
-	if (c.needsEvent || c.waitsLater) && f.Event >= 0 && c.words[f.Event] == 0 {
+	// A call that is to fail needs no event, and PoCL 7.1 crashes if a refused SVM copy asks for one.
+	if (c.needsEvent || c.waitsLater) && c.Status == 0 && f.Event >= 0 && c.words[f.Event] == 0 {
 		c.words[f.Event] = cl.List(0)
 	}
 	return g, err

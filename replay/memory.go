@@ -84,12 +84,11 @@ func (e *engine) bindContents(c *call, m *memory, host trace.Shape) (owned []byt
 	if address == 0 {
 		return nil, false, nil
 	}
-	a, ours, _ := e.allocations.resolve(address, host.Span())
-	if a != nil && len(c.memory) == 0 {
+	if a, ours, err := e.allocations.resolve(address, host.Span()); a != nil && len(c.memory) == 0 {
 		if c.set("host_ptr", ours); flags&api.CL_MEM_USE_HOST_PTR != 0 {
 			m.storage, m.offset = a.storage, address-a.address
 		}
-		return nil, a.holdsPointers, nil
+		return nil, a.holdsPointers, err
 	}
 	if flags&(api.CL_MEM_USE_HOST_PTR|api.CL_MEM_COPY_HOST_PTR) == 0 && c.Status == 0 {
 		return nil, false, nil // some drivers overlook a pointer that they have no use for

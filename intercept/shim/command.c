@@ -18,12 +18,16 @@ word outstanding;
 static Followed *spare;
 static uint32_t last_token;
 
+// What an event of the shim's own points to until the driver sets it. PoCL 7.1 writes through the event of an SVM copy
+// even if it has refused the copy, and a program that asked for no event must not die of that.
+static word no_event[64];
+
 void commands_forget(void) { outstanding = 0, spare = NULL; }
 
 void command_prepare(Call *c, int kind, word queue, word blocking, word size, word num_events, word wait_list,
                      word *event) {
   Command *m = &c->command;
-  m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = 0, m->gate = (Gate){0};
+  m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = (word)no_event, m->gate = (Gate){0};
   m->key ^= size << 16;
   m->queue = find_queue(queue);
   if (LOAD(closed_gates) && m->queue) {
@@ -134,7 +138,7 @@ static bool follow(Call *c, Queue *q, word event, bool visible) {
 // This comes after the call's exit is published, so that no thread records a command's end before that.
 void command_enqueued(Call *c) {
   Command *m = &c->command;
-  word event = m->event && !c->status ? *m->event : 0;
+  word event = m->event && !c->status && *m->event != (word)no_event ? *m->event : 0;
   bool due = false, transfer = !c->status && c->flags & EXIT_TRANSFER;
   if (m->followed && !event) ADD(outstanding, -1);
   if (event) {
