@@ -36,6 +36,14 @@ func (p *program) elementOf(pointer string) *element {
 	return p.elements[name]
 }
 
+// storeSize returns how finely the host and a kernel can share an array of the type, up to 4 bytes.
+func (t *element) storeSize() int {
+	if t == nil || len(t.layout) != 1 {
+		return 4
+	}
+	return min(t.layout[0].Size(), 4)
+}
+
 // typeOf returns the layout of what a writer wrote. Only if it matters does it go to the compiler for that.
 func (e *engine) typeOf(w writer, matters bool) compare.Type {
 	if w.signature == nil {

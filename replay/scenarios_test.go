@@ -63,6 +63,8 @@ func TestScenarios(t *testing.T) {
 		{"shared/host_writes_between_launches", pocl, intel, ""},
 		{"shared/host_writes_before_gate_opens", pocl, intel, ""},
 		{"shared/host_writes_beside_kernel", pocl, nil, ""},
+		{"shared/host_writes_between_bytes", pocl, nil, ""},
+		{"shared/refused_ranges", pocl7, nil, ""},
 		{"shared/usm_inside_arguments", pocl7, pocl, "USM is carried on SVM"},
 	} {
 		t.Run(s.name, func(t *testing.T) {

@@ -178,23 +178,24 @@ func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory)
 		if bytes.Equal(ours[at:end], recorded[at:end]) {
 			continue
 		}
-		if !hostsWord(before[at:end], ours[at:end], recorded[at:end]) {
+		unit := a.writers.At(offset + uint64(at)).Value.element.storeSize()
+		if !hostsWord(before[at:end], ours[at:end], recorded[at:end], unit) {
 			if !finished {
 				continue
 			}
 			a.guess.overwrote = true
 		}
-		if a.guess.bytes == 0 {
-			first := at
-			if end-at > 4 && bytes.Equal(ours[at:at+4], recorded[at:at+4]) {
-				first += 4
+		// The rest of the word may be a kernel's result, and is still to be checked.
+		for i := at; i < end; i += unit {
+			if stop := min(i+unit, end); !bytes.Equal(ours[i:stop], recorded[i:stop]) {
+				if a.guess.bytes == 0 {
+					a.guess.offset = offset + uint64(i)
+					copy(a.guess.expected[:], recorded[i:])
+					copy(a.guess.actual[:], ours[i:])
+				}
+				a.guess.bytes += uint64(copy(before[i:stop], recorded[i:stop]))
 			}
-			a.guess.offset = offset + uint64(first)
-			copy(a.guess.expected[:], recorded[first:])
-			copy(a.guess.actual[:], ours[first:])
 		}
-		a.guess.bytes += uint64(end - at)
-		copy(before[at:end], recorded[at:end])
 		copy(raw[at:end], recorded[at:end])
 		e.relocate(raw[at:end], offset+uint64(at), a.storage)
 		applied = true
@@ -205,10 +206,10 @@ func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory)
 	return a.write(offset, raw)
 }
 
-// hostsWord reports whether each half of a word is either as recorded, or as it was before.
-func hostsWord(before, ours, recorded []byte) bool {
-	for at := 0; at < len(ours); at += 4 {
-		if end := min(at+4, len(ours)); !bytes.Equal(ours[at:end], before[at:end]) && !bytes.Equal(ours[at:end], recorded[at:end]) {
+// hostsWord reports whether each unit of a word is either as recorded, or as it was before.
+func hostsWord(before, ours, recorded []byte, unit int) bool {
+	for at := 0; at < len(ours); at += unit {
+		if end := min(at+unit, len(ours)); !bytes.Equal(ours[at:end], before[at:end]) && !bytes.Equal(ours[at:end], recorded[at:end]) {
 			return false
 		}
 	}

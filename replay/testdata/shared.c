@@ -92,6 +92,24 @@ static void host_writes_beside_kernel(void) {
   TRY(clFinish(cl.queue));
 }
 
+// The host and a kernel own alternate bytes.
+static void host_writes_between_bytes(void) {
+  cl_uchar *bytes = (cl_uchar *)fine_values();
+  cl_kernel kernel =
+      kernel_from(SKEWED "kernel void even(global uchar *a) { a[2 * get_global_id(0)] = 200 + SKEW; }", "even");
+  TRY(clSetKernelArgSVMPointer(kernel, 0, bytes));
+  run_kernel(cl.queue, kernel, SIZE / 2);
+  for (size_t i = 1; i < SIZE; i += 2) bytes[i] = 100;
+  TRY(clFinish(cl.queue));
+}
+
+static void refused_ranges(void) {
+  char *coarse = clSVMAlloc(cl.context, CL_MEM_READ_WRITE, SIZE, 0);
+  EXPECT(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, coarse + 4, coarse, 64, 0, NULL, NULL) == CL_MEM_COPY_OVERLAP);
+  EXPECT(!clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 2 * SIZE, coarse, NULL));
+  mix_and_read(counting_buffer(COUNT_OF, 1));
+}
+
 // As a SYCL runtime works: pointers inside arguments, indirect access, and memory of all three kinds.
 static void usm_inside_arguments(void) {
   cl_uint *kinds[] = {NEW(EXT(clHostMemAllocINTEL), cl.context, NULL, SIZE, 0),
@@ -114,4 +132,5 @@ static void usm_inside_arguments(void) {
 }
 
 SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(host_writes_between_launches),
-          SCENARIO(host_writes_before_gate_opens), SCENARIO(host_writes_beside_kernel), SCENARIO(usm_inside_arguments))
+          SCENARIO(host_writes_before_gate_opens), SCENARIO(host_writes_beside_kernel),
+          SCENARIO(host_writes_between_bytes), SCENARIO(refused_ranges), SCENARIO(usm_inside_arguments))
