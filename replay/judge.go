@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace"
+	tracecheck "github.com/cltape/cltape/trace/check"
 )
 
 // A difference need not be a fault. Memory that nothing wrote holds garbage in a recording, and the host may
@@ -220,6 +222,20 @@ func (j *judgement) findVarying(faults []difference) map[string]bool {
 		faults = slices.DeleteFunc(faults, func(d difference) bool { return varying[d.Kernel] })
 	}
 	return varying
+}
+
+// remarkOnRace points out commands that nothing orders, since further runs may all happen to order them alike.
+func remarkOnRace(file *trace.File, r *outcome.Result) {
+	i := slices.IndexFunc(r.Mismatches, func(m outcome.Mismatch) bool { return m.Cause != outcome.Status })
+	if i < 0 {
+		return
+	}
+	for _, f := range tracecheck.Run(file).Findings {
+		if f.Rule == tracecheck.Race && f.Level != tracecheck.Advice && f.Call <= r.Mismatches[i].Call {
+			r.Remarks = append(r.Remarks, fmt.Sprintf("a race in the program may be the cause, which cltape check shows: at call %d, %s", f.Call, f.Message))
+			return
+		}
+	}
 }
 
 func (j *judgement) conclude(faults []difference) {

@@ -117,6 +117,9 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, s.pinpoint(err)
 	}
 	result := s.judge(r)
+	if !o.Once {
+		remarkOnRace(file, result)
+	}
 	result.Remarks = append(result.Remarks, edited...)
 	if result.Output = output; other != nil {
 		result.Against = other.Devices

@@ -108,6 +108,12 @@ func TestNondeterminismIsToldApart(t *testing.T) {
 	wantCause(t, replay(t, env, outcome.Mismatched, path, "--against=cpu"), outcome.Nondeterministic)
 }
 
+func TestRaceInProgramIsPointedOut(t *testing.T) {
+	env := cltest.PoCL(t)
+	r := replay(t, env, outcome.Mismatched, record(t, env, "order/unordered_launches"), "--build-options=-DSKEW=1")
+	wantText(t, r.Remarks, "nothing orders the two")
+}
+
 func TestWorkGroupTooLarge(t *testing.T) {
 	home, away := cltest.PoCL(t), cltest.Rusticl(t)
 	r := replay(t, away, outcome.Match, record(t, home, "results/large_groups", "accumulate"))

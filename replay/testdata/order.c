@@ -143,6 +143,15 @@ static void refused_calls(void) {
   mix_and_read(buffer);
 }
 
+static void unordered_launches(void) {
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  cl_command_queue other = NEW(clCreateCommandQueue, cl.context, cl.device, 0);
+  mix_after(other, buffer, 1, NULL);
+  mix(buffer, 1);
+  TRY(clFinish(other));
+  read_back(buffer);
+}
+
 static void launch_may_fail(void) {
   cl_mem buffer = counting_buffer(COUNT_OF, 1);
   cl_kernel kernel = mixer("mix_in");
@@ -188,5 +197,5 @@ static void killed_while_waiting(void) {
 
 SCENARIOS(SCENARIO(blocked_until_other_thread), SCENARIO(many_threads), SCENARIO(out_of_order_queue),
           SCENARIO(learnt_without_waiting), SCENARIO(driven_by_callbacks), SCENARIO(second_device),
-          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(launch_may_fail), SCENARIO(released_and_brought_back),
-          SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))
+          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(unordered_launches), SCENARIO(launch_may_fail),
+          SCENARIO(released_and_brought_back), SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))
