@@ -58,11 +58,11 @@ func main() {
 	path := filepath.Join(s.dir, "results.json")
 	all := loadResults(path)
 	for i, t := range tests {
-		last, known := all[t.name]
-		if !wanted.MatchString(t.name) || last.Class == excluded || *failed && known && !last.Class.isFailure() {
+		last, tried := all[t.name]
+		if !wanted.MatchString(t.name) || last.Class == excluded || *failed && tried && !last.Class.isFailure() {
 			continue
 		}
-		r := s.try(t, known)
+		r := s.try(t, tried)
 		check(ctx.Err())
 		all[t.name] = r
 		all.save(path)

@@ -28,7 +28,7 @@ func (s *sweep) try(t test, passesUntraced bool) result {
 	check(os.MkdirAll(dir, 0o755))
 	r := result{Class: excluded}
 	if passesUntraced || t.passed(s.run(dir, t.limit, t.env, t.command...)) {
-		r = s.recordAndReplay(t, dir)
+		r = explain(t.name, s.recordAndReplay(t, dir))
 	}
 	if r.Class == match || r.Class == nothingToCheck {
 		check(os.RemoveAll(dir))
@@ -75,7 +75,11 @@ func classify(info summary, e ending) result {
 		return result{Class: match}
 	case replayed.Verdict == outcome.Mismatched:
 		m := replayed.Mismatches[0]
-		return result{Class: mismatch, Reason: fmt.Sprintf("call %d, %s: %s: %s, not %s", m.Call, m.Function, m.Cause, m.Actual, m.Expected)}
+		r := result{Class: mismatch, Reason: fmt.Sprintf("call %d, %s: %s: %s, not %s", m.Call, m.Function, m.Cause, m.Actual, m.Expected)}
+		if m.Cause == outcome.Nondeterministic || strings.Contains(strings.Join(replayed.Remarks, " "), "a race in the program") {
+			r.Class = unsteady
+		}
+		return r
 	case info.Replayable == "no":
 		return result{Class: refused, Reason: strings.Join(info.Reasons, "; ")}
 	case !finished:

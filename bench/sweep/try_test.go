@@ -16,6 +16,7 @@ func TestClassify(t *testing.T) {
 		"match":                       {faithful, matched, match},
 		"match of what cannot replay": {unreplayable, matched, falseMatch},
 		"mismatch":                    {faithful, ending{status: 1, stdout: `{"verdict": "mismatch", "mismatches": [{}]}`}, mismatch},
+		"race":                        {faithful, ending{status: 1, stdout: `{"verdict": "mismatch", "mismatches": [{"cause": "nondeterministic"}]}`}, unsteady},
 		"no read":                     {launching, ending{stdout: `{"verdict": "unchecked"}`}, nothingToCheck},
 		"read of unwritten memory":    {faithful, unwritten, nothingToCheck},
 		"kernel's result passed over": {launching, unwritten, unjudged},
