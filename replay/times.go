@@ -56,9 +56,10 @@ func (k *kernelTimes) sample(items int64) (weight int64) {
 	return weight
 }
 
+// median is the value of nearest rank, as in a report.
 func median(values []int64) int64 {
 	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return values[(len(values)-1)/2]
 }
 
 // endRun closes the total of one run through the trace.

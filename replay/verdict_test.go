@@ -166,7 +166,7 @@ func TestKernelsPrintOnce(t *testing.T) {
 	env := cltest.PoCL(t)
 	path := record(t, env, "results/printing")
 	const line = "the kernel says 41\n"
-	if r := env.Cltape(t, "replay", path, "--repeat=2").Want(t, 0, "SPREAD"); strings.Count(r.Stdout, line) != 1 {
+	if r := env.Cltape(t, "replay", path, "--repeat=2").Want(t, 0, "Spread"); strings.Count(r.Stdout, line) != 1 {
 		t.Errorf("want the line once in:\n%s", r.Stdout)
 	}
 	var result outcome.Result

@@ -31,7 +31,7 @@ func printRemarks(w io.Writer, remarks []string) {
 func Sources(w io.Writer, l *sources.Listing) {
 	const kernelsShown = 4
 	t := Table{Align: "lrl"}
-	t.Row("FILE", "SIZE", "HOLDS")
+	t.Row("File", "Size", "Holds")
 	for _, s := range l.Sources {
 		holds := strings.Join(s.Kernels[:min(len(s.Kernels), kernelsShown)], ", ")
 		switch more := len(s.Kernels) - kernelsShown; {

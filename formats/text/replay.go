@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace/timeline"
 )
 
 // Devices prints the devices that a replay can use.
 func Devices(w io.Writer, devices []outcome.Device) {
 	t := Table{Align: "lllrrll"}
-	t.Row("ID", "TYPE", "NAME", "UNITS", "MEMORY", "PLATFORM", "DRIVER")
+	t.Row("ID", "Type", "Name", "Units", "Memory", "Platform", "Driver")
 	for _, d := range devices {
 		t.Row(d.ID, d.Type, d.Name, Count(int64(d.ComputeUnits)), Bytes(d.Memory), d.Platform, d.Driver)
 	}
@@ -67,9 +68,9 @@ func replayedKernels(w io.Writer, r *outcome.Result) {
 	}
 	const kernelsShown = 20
 	t := Table{Align: "rrrrrl"}
-	heading := []string{"LAUNCHES", "RECORDED", "REPLAYED", "RATIO", "MEDIAN", "KERNEL"}
+	heading := []string{"Launches", "Recorded", "Replayed", "Ratio", "Median", "Kernel"}
 	if r.Repeats > 0 {
-		t.Align, heading = "r"+t.Align, append(heading[:5], "SPREAD", "KERNEL")
+		t.Align, heading = "r"+t.Align, append(heading[:5], "Spread", "Kernel")
 	}
 	t.Row(heading...)
 	for _, k := range r.Kernels[:min(len(r.Kernels), kernelsShown)] {
@@ -80,27 +81,18 @@ func replayedKernels(w io.Writer, r *outcome.Result) {
 		if k.Recorded.Total > 0 && k.Replayed.Timed > 0 {
 			ratio = fmt.Sprintf("%.2fx", float64(k.Replayed.Total)/float64(k.Recorded.Total))
 		}
-		row := []string{Count(k.Launches), totalTime(k.Recorded, k.Launches), totalTime(k.Replayed, k.Launches*int64(max(r.Repeats, 1))), ratio, median}
+		row := []string{Count(k.Launches), totalTime(k.Recorded.Total, k.Recorded.Timed, k.Launches),
+			totalTime(k.Replayed.Total, k.Replayed.Timed, k.Launches*int64(max(r.Repeats, 1))), ratio, median}
 		if r.Repeats > 0 {
 			row = append(row, fmt.Sprintf("%.1f%%", 100*k.Replayed.Spread))
 		}
-		t.Row(append(row, k.Name)...)
+		t.Row(append(row, timeline.Demangle(k.Name))...)
 	}
 	fmt.Fprintln(w)
 	t.Print(w)
 	if more := len(r.Kernels) - kernelsShown; more > 0 {
 		fmt.Fprintf(w, "... and %s, which --json lists\n", Plural(int64(more), "more kernel"))
 	}
-}
-
-func totalTime(t outcome.Times, launches int64) string {
-	switch {
-	case t.Timed == 0:
-		return "untimed"
-	case t.Timed < launches:
-		return "~" + Duration(t.Total)
-	}
-	return Duration(t.Total)
 }
 
 func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
@@ -121,7 +113,7 @@ func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
 		fmt.Fprintf(w, "  %s of %s differ; the largest error is %s\n", Count(int64(m.Differing)), Plural(int64(m.Compared), "value"), largest)
 	}
 	if m.Kernel != "" && m.Cause == outcome.Status {
-		fmt.Fprintf(w, "  launching kernel %s\n", Safe(m.Kernel))
+		fmt.Fprintf(w, "  launching kernel %s\n", kernelLabel(m.Kernel))
 	} else if m.Kernel != "" {
 		fmt.Fprintf(w, "  last written by %s\n", launchName(m.Launch, m.Kernel))
 	}
@@ -130,11 +122,14 @@ func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
 	}
 }
 
+// kernelLabel spells a kernel's name as a report does.
+func kernelLabel(name string) string { return Safe(timeline.Demangle(name)) }
+
 func launchName(launch int64, kernel string) string {
 	if launch < 0 {
-		return "kernel " + Safe(kernel)
+		return "kernel " + kernelLabel(kernel)
 	}
-	return fmt.Sprintf("launch %d (kernel %s)", launch, Safe(kernel))
+	return fmt.Sprintf("launch %d (kernel %s)", launch, kernelLabel(kernel))
 }
 
 func divergence(w io.Writer, d *outcome.Divergence) {

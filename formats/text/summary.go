@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/timeline"
 )
 
 // Recorded prints the few lines with which `record` ends.
@@ -28,16 +29,17 @@ var replayability = map[trace.Fidelity]string{
 func topKernels(w io.Writer, s *trace.Summary, limit int) {
 	t := Table{Align: "rrl", Indent: "  "}
 	for _, k := range s.Kernels[:min(limit, len(s.Kernels))] {
-		total := "untimed"
-		if k.Timed > 0 {
-			total = Duration(k.Total)
-		}
-		if k.Timed > 0 && k.Timed < k.Launches {
-			total = "~" + total
-		}
-		t.Row(total, Plural(k.Launches, "launch"), k.Name)
+		t.Row(totalTime(k.Total, k.Timed, k.Launches), Plural(k.Launches, "launch"), timeline.Demangle(k.Name))
 	}
 	t.Print(w)
+}
+
+// totalTime marks a total as an estimate unless every launch was timed.
+func totalTime(total, timed, launches int64) string {
+	if timed == 0 {
+		return "untimed"
+	}
+	return when(timed < launches, "~") + Duration(total)
 }
 
 func caveats(w io.Writer, s *trace.Summary) {
