@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/outfile"
 	"github.com/cltape/cltape/trace/snapshot"
 )

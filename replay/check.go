@@ -6,10 +6,10 @@ import (
 	"errors"
 	"math"
 
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/zeebo/xxh3"
 )
 

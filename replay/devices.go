@@ -83,7 +83,9 @@ func best(devices []*device) *device {
 func named(devices []*device, word string) ([]*device, error) {
 	lower := strings.ToLower(strings.TrimSpace(word))
 	for _, matches := range []func(d *device) bool{
-		func(d *device) bool { return lower == "" || d.ID == lower || d.Type == lower || strings.ToLower(d.Name) == lower },
+		func(d *device) bool {
+			return lower == "" || d.ID == lower || d.Type == lower || strings.ToLower(d.Name) == lower
+		},
 		func(d *device) bool {
 			isKeyword := lower == "cpu" || lower == "gpu" || strings.Trim(lower, "0123456789:") == "" && strings.Contains(lower, ":")
 			return !isKeyword && strings.Contains(strings.ToLower(d.Name+"\n"+d.Platform+"\n"+d.Version), lower)

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // element is the type that a kernel's parameter points to, or an image's channel.

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/cltape/cltape/replay/internal/cl"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // image is the geometry of an image.

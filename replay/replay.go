@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/cltape/cltape/intercept"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/outfile"
 	"github.com/cltape/cltape/trace/sources"
 )

@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/internal/spirv"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // signature is what is known of a kernel function.

@@ -7,10 +7,10 @@ import (
 	"math/bits"
 
 	"github.com/cltape/cltape/replay/internal/cl"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/internal/spans"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // storage is the bytes of a buffer, an image or an allocation, which sub-buffers and images may share.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/cltape/cltape/replay/internal/cl"
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/snapshot"
 	"github.com/cltape/cltape/trace/sources"
 	"golang.org/x/sys/unix"

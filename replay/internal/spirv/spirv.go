@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/cltape/cltape/replay/internal/compare"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // Param is a kernel's parameter.

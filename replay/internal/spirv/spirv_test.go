@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/cltape/cltape/intercept/cltest"
-	"github.com/cltape/cltape/replay/internal/compare"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/google/go-cmp/cmp"
 )
 
