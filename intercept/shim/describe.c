@@ -14,7 +14,7 @@ static Table known;
 static word exchange(word object, word keep_bits, word set_bits) {
   pthread_mutex_lock(&objects_lock);
   word *slot = table_slot(&known, object), old = *slot;
-  *slot = (old & keep_bits) | set_bits;
+  STORE(*slot, (old & keep_bits) | set_bits);
   pthread_mutex_unlock(&objects_lock);
   return old;
 }
@@ -103,9 +103,7 @@ void kernels_made(Call *c, word kernels, word capacity, word count) {
 }
 
 void launching(Call *c, word kernel, word work_dim, word global_size) {
-  pthread_mutex_lock(&objects_lock);
   word state = table_get(&known, kernel);
-  pthread_mutex_unlock(&objects_lock);
   c->command.first_launch = state & NOT_LAUNCHED;
   c->command.key = state >> 1;
   if (LOAD(control->timing) != TIMING_SAMPLED ||

@@ -4,12 +4,7 @@
 Queue *all_queues;
 static Table queues;
 
-Queue *find_queue(word handle) {
-  pthread_mutex_lock(&objects_lock);
-  Queue *q = (Queue *)table_get(&queues, handle);
-  pthread_mutex_unlock(&objects_lock);
-  return q;
-}
+Queue *find_queue(word handle) { return (Queue *)table_get(&queues, handle); }
 
 // Of a queue that it did not see made, the shim assumes the least.
 Queue *add_queue(word handle) {
@@ -17,11 +12,11 @@ Queue *add_queue(word handle) {
   word *slot = table_slot(&queues, handle);
   Queue *q = (Queue *)*slot;
   if (!q) {
-    *slot = (word)(q = allocate(NULL, sizeof *q));
+    q = allocate(NULL, sizeof *q);
     q->out_of_order = true;
-    q->asked_count = -1;
     q->next = all_queues;
     STORE(all_queues, q);
+    STORE(*slot, (word)q);
   }
   pthread_mutex_unlock(&objects_lock);
   return q;
@@ -45,7 +40,7 @@ static word create(Call *c, word context, word device, word asked, word changed,
   // Commands left from an earlier queue at this address are in no order with the new ones.
   STORE(q->out_of_order, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE || q->count || LOAD(q->first_transfer));
   q->gate = (Gate){0};
-  q->asked_count = -1;
+  q->create = NULL;
   pthread_mutex_unlock(&objects_lock);
   return handle;
 }
@@ -65,7 +60,7 @@ word create_queue_from_list(Call *c, word context, word device, word properties,
   word handle = create(c, context, device, properties, (word)changed, flags, errcode_ret);
   Queue *q = find_queue(handle);
   if (q && q->forced) {
-    q->asked_count = size / sizeof(word);
+    q->create = c->fn, q->context = context, q->has_list = size;
     if (size) memcpy(q->asked, (const void *)properties, size);
   }
   return handle;
@@ -75,20 +70,12 @@ word queue_info(Call *c, word queue, word name, word size, word value, word size
   word (*driver)(word, word, word, word, word) = c->fn;
   Queue *q = find_queue(queue);
   if (name == CL_QUEUE_REFERENCE_COUNT) let_go(c);
-  // The driver is asked first in case it does not know the query, or keeps no lists.
-  word kept = 0;
-  if (name == CL_QUEUE_PROPERTIES_ARRAY && q && q->asked_count >= 0 &&
-      !(int32_t)driver(queue, name, 0, 0, (word)&kept) && kept) {
-    word needed = q->asked_count * sizeof(word);
-    if (value && size < needed) {
-      // Some drivers tell the size even as they refuse.
-      word told = 0, status = driver(queue, name, 1, value, (word)&told);
-      if (told && size_ret) *(word *)size_ret = needed;
-      return status;
-    }
-    if (value) memcpy((void *)value, q->asked, needed);
-    if (size_ret) *(word *)size_ret = needed;
-    return CL_SUCCESS;
+  // Drivers differ on empty lists and short buffers, so the answer comes from a twin made as the program asked.
+  if (name == CL_QUEUE_PROPERTIES_ARRAY && q && q->create && !(int32_t)driver(queue, name, 0, 0, (word) & (word){0})) {
+    word twin = q->create(q->context, q->device, q->has_list ? (word)q->asked : 0, (word) & (int32_t){0});
+    word status = driver(twin ? twin : queue, name, size, value, size_ret);
+    if (twin) DRIVER(clReleaseCommandQueue, twin);
+    return status;
   }
   word status = driver(queue, name, size, value, size_ret);
   if (!(int32_t)status && name == CL_QUEUE_PROPERTIES && q && q->forced && value && size)

@@ -20,8 +20,10 @@ typedef struct Queue {
   bool forced;    // profiling is on though the program did not ask
   bool out_of_order;
   Gate gate; // the last one that a command named
-  int asked_count;
-  word asked[MAX_QUEUE_PROPERTIES]; // the program's own property list, if the shim changed it
+  // How the program made it, if the shim changed its property list.
+  word (*create)(word, word, word, word);
+  bool has_list;
+  word context, asked[MAX_QUEUE_PROPERTIES];
 
   struct Followed *first, *last;
   word count, poll_at, sweep_at;
