@@ -112,13 +112,11 @@ void emit_contents(Thread *t, int role, uint32_t token, Shape shape);
 void emit_fact(Thread *t, word object, word device, word name, Span value);
 void emit_note(Thread *t, int level, const char *text);
 
-// table.c: a map from addresses to words, in which 0 means absent. The caller locks.
+// table.c: a map from addresses to words, in which 0 means absent. Only writers need a lock.
 
 typedef struct {
-  struct Entry {
-    word key, value;
-  } * entries;
-  word capacity, used;
+  struct Entries *entries;
+  word used;
 } Table;
 
 word table_get(const Table *table, word key);

@@ -1,27 +1,44 @@
 // Entries are overwritten and never removed: drivers reuse addresses, which bounds their number.
 #include "shim.h"
 
-static struct Entry *find(const Table *table, word key) {
-  word i = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-  for (;; i++) {
-    struct Entry *e = &table->entries[i & (table->capacity - 1)];
-    if (e->key == key || !e->key) return e;
+typedef struct {
+  word key, value;
+} Entry;
+
+// An outgrown array is kept, because a reader may still be in it. All of them together are smaller than the last.
+typedef struct Entries {
+  struct Entries *outgrown;
+  word capacity;
+  Entry at[];
+} Entries;
+
+static Entry *find(Entries *entries, word key) {
+  for (word i = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
+    Entry *e = &entries->at[i & (entries->capacity - 1)];
+    word found = LOAD(e->key);
+    if (found == key || !found) return e;
   }
 }
 
-word table_get(const Table *table, word key) { return table->capacity && key ? find(table, key)->value : 0; }
+word table_get(const Table *table, word key) {
+  Entries *entries = LOAD(table->entries);
+  Entry *e = entries && key ? find(entries, key) : NULL;
+  return e && LOAD(e->key) == key ? LOAD(e->value) : 0;
+}
 
 word *table_slot(Table *table, word key) {
-  if (table->used >= table->capacity / 2) {
-    Table old = *table;
-    table->capacity = most(64, old.capacity * 2);
-    table->entries = allocate(NULL, table->capacity * sizeof *table->entries);
-    for (word i = 0; i < old.capacity; i++)
-      if (old.entries[i].key) *find(table, old.entries[i].key) = old.entries[i];
-    free(old.entries);
+  Entries *old = table->entries;
+  word capacity = old ? old->capacity : 0;
+  if (table->used >= capacity / 2) {
+    word grown = most(64, 2 * capacity);
+    Entries *entries = allocate(NULL, sizeof *entries + grown * sizeof(Entry));
+    entries->outgrown = old, entries->capacity = grown;
+    for (word i = 0; i < capacity; i++)
+      if (old->at[i].key) *find(entries, old->at[i].key) = old->at[i];
+    STORE(table->entries, entries);
   }
-  struct Entry *e = find(table, key);
+  Entry *e = find(table->entries, key);
   table->used += !e->key;
-  e->key = key;
+  STORE(e->key, key);
   return &e->value;
 }
