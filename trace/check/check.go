@@ -12,6 +12,7 @@ package check
 import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 // Result is all that a check found.
@@ -47,7 +48,7 @@ type checker struct {
 	events     events
 	order      order
 	memory     memory
-	signatures signatures
+	signatures *signature.Table
 	uploads    uploads
 	builds     map[uint64]int64 // from the hash of what was built to the first call that did
 	compiled   int64            // how many builds there were
@@ -65,7 +66,8 @@ type timedCommand struct {
 // Run checks a trace. One that is cut short or damaged is checked as far as it goes.
 func Run(file *trace.File) *Result {
 	k := &checker{file: file, findings: newFindings(), lifetimes: newLifetimes(), events: newEvents(), order: newOrder(),
-		memory: newMemory(), signatures: newSignatures(), builds: map[uint64]int64{}, stalls: map[*Finding]*stretch{}}
+		memory: newMemory(), builds: map[uint64]int64{}, stalls: map[*Finding]*stretch{}}
+	k.signatures = signature.NewTable(file, &k.programs)
 	r := file.Reader()
 	for record := r.Next(); record != nil; record = r.Next() {
 		if c, ok := record.(*trace.Call); !ok {

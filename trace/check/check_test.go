@@ -106,3 +106,15 @@ func TestHostileTraces(t *testing.T) {
 func BenchmarkRun(b *testing.B) {
 	tracetest.Benchmark(b, func(f *trace.File) { check.Run(f) })
 }
+
+func TestBinaryThatPortableRefused(t *testing.T) {
+	for want, portable := range []bool{true, false} {
+		b := tracetest.New(trace.Header{Portable: portable})
+		c := b.Prepare(api.ClCreateProgramWithBinary, tracetest.Args{"context": b.Context})
+		c.Status = api.CL_INVALID_BINARY
+		b.Emit(c)
+		if n := occurrences(check.Run(b.File(t)), check.FailedCall, c.Func.Name); n != int64(want) {
+			t.Errorf("%d failures with Portable %v", n, portable)
+		}
+	}
+}

@@ -24,6 +24,9 @@ func (k *checker) failed(c *trace.Call) {
 		k.buildFailed(c)
 		return
 	}
+	if k.file.Header.Portable && c.Func.ID == api.ClCreateProgramWithBinary && c.Status == api.CL_INVALID_BINARY {
+		return // the recorder's doing, not the program's
+	}
 	level := levelOfFailure(c)
 	g := group{rule: FailedCall, level: level, variant: int64(c.Status)}
 	if c.Func.ID == api.ClSetKernelArg {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/timeline"
 )
 
 // Level says how sure it is that a finding is a fault.
@@ -105,7 +106,7 @@ func (o origin) String() string {
 	if o.kernel == nil {
 		return o.fn.Name
 	}
-	return o.fn.Name + " of " + o.kernel.Name()
+	return o.fn.Name + " of " + timeline.Demangle(o.kernel.Name())
 }
 
 func objectName(kind api.ObjectKind, id trace.Object) string { return fmt.Sprintf("%v#%d", kind, id) }

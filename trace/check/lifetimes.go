@@ -8,6 +8,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/timeline"
 )
 
 // release is the call that gave up the program's last reference to an object.
@@ -141,7 +142,7 @@ func (k *checker) followObjects(c *trace.Call) {
 	} else if o.Refs == 0 {
 		*k.released.slot(o.ID) = release{o.ID, c.Index}
 		k.memory.forget(o.ID)
-		k.signatures.forget(o.ID)
+		k.signatures.Forget(o.ID)
 		k.order.forget(o.ID)
 	}
 }
@@ -177,7 +178,7 @@ func (k *checker) reportLeaks() {
 		}
 		name := objectName(o.Kind, o.ID)
 		if o.Kind == api.Kernel {
-			name += " (" + o.Name() + ")"
+			name += " (" + timeline.Demangle(o.Name()) + ")"
 		}
 		k.leak(o.Made, name+" was never released")
 	}

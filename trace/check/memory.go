@@ -6,18 +6,8 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/signature"
 )
-
-// effect is what a command does to memory, in ascending order of harm.
-type effect uint8
-
-const (
-	reads effect = iota
-	mayWrite
-	writes
-)
-
-func (e effect) String() string { return [...]string{"reads", "may write", "writes"}[e] }
 
 // region is part of a storage: the bytes from low up to high, and if pitch is not 0, only those whose
 // position in a row of that length is from left up to right.
@@ -170,7 +160,7 @@ func (k *checker) storageAt(address uint64) *storage {
 
 // launch notes what a kernel may do to the memory in its arguments.
 func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
-	effects, args := k.effectsOf(o.kernel), k.arguments.Get(c.Args[c.Func.Kernel].Object()).Args
+	params, args := k.signatures.Of(o.kernel), k.arguments.Get(c.Args[c.Func.Kernel].Object()).Args
 	a := access{region: region{loose: true}}
 	a.setCommand(o, at)
 	if c.Func.ID == api.ClEnqueueNDRangeKernel {
@@ -179,14 +169,12 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 	}
 	for i := range args {
 		arg := &args[i]
-		if a.effect = mayWrite; int(arg.Index) < len(effects) {
-			a.effect = effects[arg.Index]
-		}
+		a.effect = signature.At(params, arg.Index).Effect
 		if v := k.viewOf(trace.Object(arg.Word)); v != nil {
 			if v.flags&api.CL_MEM_READ_ONLY != 0 {
-				a.effect = reads
-			} else if v.flags&api.CL_MEM_WRITE_ONLY != 0 && a.effect == mayWrite {
-				a.effect = writes
+				a.effect = signature.Reads
+			} else if v.flags&api.CL_MEM_WRITE_ONLY != 0 && a.effect == signature.MayWrite {
+				a.effect = signature.Writes
 			}
 			a.low, a.high = v.offset, v.offset+v.size
 			k.touch(v.storage, &a, at.after, c)

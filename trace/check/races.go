@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 // access is one command's use of part of a storage.
@@ -12,7 +13,7 @@ type access struct {
 	origin
 	point
 	region
-	effect  effect
+	effect  signature.Effect
 	shifted bool  // a launch with a global offset, which is how programs divide a buffer among launches
 	gate    int64 // the latest user event that it waits for
 }
@@ -50,7 +51,7 @@ func (k *checker) touch(s *storage, a *access, after clock, c *trace.Call) {
 		if k.order.ended.covers(old.point) || ordered && a.effect >= old.effect && a.encloses(&old.region) {
 			continue
 		}
-		if !ordered && max(a.effect, old.effect) > reads && a.mayOverlap(&old.region) {
+		if !ordered && max(a.effect, old.effect) > signature.Reads && a.mayOverlap(&old.region) {
 			k.unordered(s, old, a, c)
 		}
 		if kept != i {
@@ -96,8 +97,8 @@ func (k *checker) reportRace(s *storage, a, b *access) (f *Finding, first bool) 
 		if a.shifted || b.shifted {
 			level = Advice
 		}
-	} else if max(a.effect, b.effect) == mayWrite {
-		level, hint = Warning, "declare the kernel's parameter const if it only reads, or else "+order
+	} else if max(a.effect, b.effect) == signature.MayWrite {
+		level, hint = Warning, "declare the kernel's parameter const if it only signature.Reads, or else "+order
 	}
 	if f, first = k.note(group{rule: Race, level: level, subject: a.name(), variant: int64(a.stack)}, &b.origin); first {
 		f.Message = fmt.Sprintf("%v %v %v, which %v (call %d) %v, and nothing orders the two", b.origin, b.effect, s, a.origin, a.call, a.effect)

@@ -3,11 +3,12 @@ package check
 import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 // operand is the positions of the parameters that describe one side of a transfer, or -1.
 type operand struct {
-	effect                        effect
+	effect                        signature.Effect
 	mem, address                  int
 	offset, size                  int
 	origin, region                int
@@ -19,7 +20,7 @@ type operand struct {
 var operands = func() [][]operand {
 	all := make([][]operand, len(api.Funcs))
 	for id, f := range api.Funcs {
-		side := func(e effect, mem, address, prefix, partner string) {
+		side := func(e signature.Effect, mem, address, prefix, partner string) {
 			p := operand{e, f.Param(mem), f.Param(address), f.Param(prefix + "offset"), f.Param("size"),
 				f.Param(prefix + "origin"), f.Param("region"), -1, -1, f.Param(partner)}
 			if prefix == "" {
@@ -32,12 +33,12 @@ var operands = func() [][]operand {
 		}
 		switch f.Command {
 		case api.Read, api.Map:
-			side(reads, "mem", "ptr", "", "")
+			side(signature.Reads, "mem", "ptr", "", "")
 		case api.Write, api.Fill, api.Unmap:
-			side(writes, "mem", "ptr", "", "")
+			side(signature.Writes, "mem", "ptr", "", "")
 		case api.Copy:
-			side(reads, "src", "src_ptr", "src_", "dst")
-			side(writes, "dst", "dst_ptr", "dst_", "src")
+			side(signature.Reads, "src", "src_ptr", "src_", "dst")
+			side(signature.Writes, "dst", "dst_ptr", "dst_", "src")
 		}
 	}
 	return all
@@ -81,18 +82,18 @@ func (k *checker) transfer(c *trace.Call, o *origin, at *stamp) (repeated *Findi
 		}
 		switch a.effect = p.effect; {
 		case c.Func.Command == api.Map && c.Arg("flags").Word&^api.CL_MAP_READ != 0:
-			if a.effect = writes; len(k.memory.mappings) < maxMappings {
+			if a.effect = signature.Writes; len(k.memory.mappings) < maxMappings {
 				k.memory.mappings[mappingKey{s, c.Result | c.Arg("ptr").Word}] = a.region
 			}
 		case c.Func.Command == api.Unmap:
 			key := mappingKey{s, c.Args[p.address].Word}
 			a.region = k.memory.mappings[key]
 			delete(k.memory.mappings, key)
-		case p.effect == writes:
+		case p.effect == signature.Writes:
 			repeated = k.checkUpload(c, s, &a.region)
 		}
 		k.touch(s, &a, at.after, c)
-		if p.effect == writes && c.Func.Command != api.Unmap {
+		if p.effect == signature.Writes && c.Func.Command != api.Unmap {
 			k.rememberUpload(c, s, &a.region)
 		}
 	}

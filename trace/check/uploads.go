@@ -7,6 +7,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 const (
@@ -96,8 +97,8 @@ func (k *checker) carries(c *trace.Call) bool {
 	return k.uploads.call == c.Index && k.uploads.size > 0 && k.order.closed == 0
 }
 
-func (s *storage) overwrite(r *region, e effect) {
-	if e != reads && len(s.holds) > 0 {
+func (s *storage) overwrite(r *region, e signature.Effect) {
+	if e != signature.Reads && len(s.holds) > 0 {
 		s.holds = slices.DeleteFunc(s.holds, func(old upload) bool { return old.mayOverlap(r) })
 	}
 }

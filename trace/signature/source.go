@@ -1,68 +1,11 @@
-package check
+package signature
 
 import (
 	"bytes"
 	"slices"
 	"strings"
 	"text/scanner"
-
-	"github.com/cltape/cltape/trace"
 )
-
-// Drivers describe a kernel's parameters only on request, and few programs declare all their inputs const.
-// So the effects come from the source. This is no compiler: whatever it cannot read plainly "may write".
-
-// These bound the bytes of one source, and of all, that are read.
-const maxSource, maxSources = 4 << 20, 256 << 20
-
-type signatures struct {
-	kernels map[trace.Object][]effect
-	last    [8]struct {
-		kernel  *trace.Info
-		effects []effect
-	}
-	sources map[uint64]map[string][]effect // by the hash of the code, then by function
-	read    uint64
-}
-
-func newSignatures() signatures {
-	return signatures{kernels: map[trace.Object][]effect{}, sources: map[uint64]map[string][]effect{}}
-}
-
-func (s *signatures) forget(kernel trace.Object) { delete(s.kernels, kernel) }
-
-// effectsOf returns what a kernel does through each parameter, or nil if that is not known.
-func (k *checker) effectsOf(kernel *trace.Info) []effect {
-	if kernel == nil || kernel.Parent == nil {
-		return nil
-	}
-	s := &k.signatures
-	slot := &s.last[kernel.ID%trace.Object(len(s.last))]
-	if slot.kernel != kernel {
-		effects, known := s.kernels[kernel.ID]
-		if p := k.programs.Get(kernel.Parent.ID); !known && p != nil {
-			for i := 0; i < len(p.Units) && effects == nil; i++ {
-				effects = s.functionsOf(k.file, p.Units[i])[kernel.Name()]
-			}
-			s.kernels[kernel.ID] = effects
-		}
-		slot.kernel, slot.effects = kernel, effects
-	}
-	return slot.effects
-}
-
-func (s *signatures) functionsOf(file *trace.File, unit *trace.Unit) map[string][]effect {
-	hash, size := mixBlob(0, unit.Code), unit.Code.Size()
-	functions, known := s.sources[hash]
-	if !known && !unit.IL && size <= maxSource && s.read+size <= maxSources {
-		// A source that cannot be read leaves the effects unknown, which is safe.
-		if code, err := file.LoadBlob(unit.Code); err == nil {
-			functions = scan(code).functions()
-		}
-		s.sources[hash], s.read = functions, s.read+size
-	}
-	return functions
-}
 
 // source is the tokens of a source. Each preprocessor directive is the one token "#".
 type source struct {
@@ -117,26 +60,26 @@ func (s *source) past(i int) int {
 	return i + 1
 }
 
-// functions returns the effects of each function that returns void, as kernels do.
-func (s *source) functions() map[string][]effect {
-	all := map[string][]effect{}
+// functions returns the params of each function that returns void, as kernels do.
+func (s *source) functions() map[string][]Param {
+	all := map[string][]Param{}
 	for i := 0; i < len(s.tokens); i = s.past(i) {
 		body := s.past(i + 2)
 		if s.at(i) != "void" || s.at(i+2) != "(" || s.at(body) != "{" || s.past(body) == body+1 {
 			continue
 		}
-		name, effects := s.at(i+1), s.effects(i+3, body)
+		name, params := s.at(i+1), s.params(i+3, body)
 		// Conditional compilation may offer several definitions.
-		if other, again := all[name]; again && !slices.Equal(other, effects) {
-			effects = nil
+		if other, again := all[name]; again && !slices.Equal(other, params) {
+			params = nil
 		}
-		all[name] = effects
+		all[name] = params
 	}
 	return all
 }
 
-// effects reads the function whose parameters begin at first and whose body's brace is at body.
-func (s *source) effects(first, body int) (effects []effect) {
+// params reads the function whose parameters begin at first and whose body's brace is at body.
+func (s *source) params(first, body int) (params []Param) {
 	undecided := map[string]int{}
 	for first < body-1 {
 		end := first
@@ -149,45 +92,60 @@ func (s *source) effects(first, body int) (effects []effect) {
 		}
 		e, decided := declared(words)
 		if name := words[len(words)-1]; !decided && name != "]" && !s.inMacro[name] {
-			e, undecided[name] = reads, len(effects)
+			e, undecided[name] = Reads, len(params)
 		}
-		effects, first = append(effects, e), end+1
+		params, first = append(params, Param{e, element(words)}), end+1
 	}
 	for i := body; i < s.past(body); i++ {
 		if param, ok := undecided[s.tokens[i]]; ok && s.at(i-1) != "." {
-			effects[param] = max(effects[param], s.use(i))
+			params[param].Effect = max(params[param].Effect, s.use(i))
 		}
 	}
-	return effects
+	return params
+}
+
+// element returns the type that a parameter's declaration points to, if that is one plain word.
+func element(words []string) string {
+	star := slices.Index(words, "*")
+	if star < 0 || slices.Contains(words[star+1:], "*") {
+		return ""
+	}
+	names := slices.DeleteFunc(slices.Clone(words[:star]), func(word string) bool {
+		return slices.Contains([]string{"global", "volatile", "const"}, strings.TrimPrefix(word, "__"))
+	})
+	if len(names) != 1 {
+		return ""
+	}
+	return names[0]
 }
 
 // declared returns what a parameter's declaration alone says.
-func declared(words []string) (e effect, decided bool) {
+func declared(words []string) (e Effect, decided bool) {
 	for _, word := range words {
 		switch strings.TrimPrefix(word, "__") {
 		case "const", "constant", "read_only":
-			return reads, true
+			return Reads, true
 		case "write_only":
-			return writes, true
+			return Writes, true
 		case "read_write":
-			return mayWrite, true
+			return MayWrite, true
 		case "*":
-			return mayWrite, false
+			return MayWrite, false
 		}
 	}
-	return mayWrite, false
+	return MayWrite, false
 }
 
 // use returns the effect of one mention of a pointer.
-func (s *source) use(at int) effect {
+func (s *source) use(at int) Effect {
 	before, end := at-1, at+1
 	if s.at(before) == "*" && s.at(end) != "[" {
 		before--
 	} else if s.at(end) != "[" && s.at(end)+s.at(end+1) != "->" {
 		if s.at(before) == "(" && strings.HasPrefix(s.at(before-1), "read_image") || s.at(before) == "," && s.at(before-2) == "(" && strings.HasPrefix(s.at(before-3), "vload") {
-			return reads
+			return Reads
 		}
-		return mayWrite
+		return MayWrite
 	}
 	for {
 		if s.at(end) == "[" {
@@ -203,12 +161,12 @@ func (s *source) use(at int) effect {
 	operator, prefix := s.at(end)+s.at(end+1)+s.at(end+2), s.at(before-1)+s.at(before)
 	switch {
 	case assigns(operator) || prefix == "++" || prefix == "--":
-		return writes
+		return Writes
 	case s.at(before) == "&" && prefix != "&&",
 		s.macros && strings.Contains("(,", s.at(before)) && strings.Contains(",)", s.at(end)):
-		return mayWrite
+		return MayWrite
 	}
-	return reads
+	return Reads
 }
 
 // assigns reports whether text begins with an operator that changes its left operand.

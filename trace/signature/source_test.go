@@ -1,0 +1,55 @@
+package signature
+
+import (
+	"slices"
+	"testing"
+)
+
+func effectsOf(source string) (effects []Effect) {
+	for _, p := range scan([]byte(source)).functions()["k"] {
+		effects = append(effects, p.Effect)
+	}
+	return effects
+}
+
+func TestElement(t *testing.T) {
+	for declaration, want := range map[string]string{
+		"__global float *restrict p": "float", "half4 global const *p": "half4", "global real *p": "real",
+		"float p": "", "global float *global *p": "", "global struct float *p": "", "global unsigned int *p": "",
+	} {
+		if got := scan([]byte("void k(" + declaration + ") {}")).functions()["k"][0].Element; got != want {
+			t.Errorf("%q points to %q, want %q", declaration, got, want)
+		}
+	}
+}
+
+func TestEffectOfBody(t *testing.T) {
+	for want, bodies := range map[Effect][]string{
+		Reads: {"", "x = p[i] + *p;", "if (p[i] == 1 || p[p[0]] <= 2 || y && p[1]) x = a * p[2];", "x = max(p[i], 1);",
+			"x = vload4(i, p);", "x = read_imagef(p, s, c);", "/* p[0] = 1; */ x.p = 1; printf(\"p[0] = 1\");", "x = p->a;"},
+		MayWrite: {"f(p);", "q = p + 1;", "atomic_inc(&p[0]);", "*(p + i) = 1;", "\n#define SET(v) v = 1\nSET(p[0]);", "\n#define OUT \\\r\n p[0]\r\nOUT = 1;"},
+		Writes:   {"p[i] = 1;", "p[q[i]].x += 1;", "*p = 1;", "++p[0];", "p[0]--;", "p[0] <<= 1;", "p->a[1] = 2;", "p[0] =-1;", "write_imagef(p, c, v); p[0] = 1;"},
+	} {
+		for _, body := range bodies {
+			if got := effectsOf("kernel void k(global int *p) {" + body + "}"); !slices.Equal(got, []Effect{want}) {
+				t.Errorf("%q: %v, want %v", body, got, want)
+			}
+		}
+	}
+}
+
+func TestEffectsOfDeclaration(t *testing.T) {
+	for source, want := range map[string][]Effect{
+		"void k(const global int *a, __constant int *b, global int *const c) { f(a, b, c); }": {Reads, Reads, MayWrite},
+		"void k(read_only image2d_t a, __write_only image2d_t b) { f(a, b); }":                {Reads, Writes},
+		"\ufeffvoid k(global int *a);\nvoid k(global int *a) { *a = 1; }":                     {Writes},
+		"void k(PARAMETERS, global int *a) {}":                                                nil,
+		"void k(global int *a,\n#if X\nint n,\n#endif\nglobal int *b) {}":                     nil,
+		"#if X\nvoid k(global int *a) {}\n#else\nvoid k(global int *a) { *a = 1; }\n#endif":   nil,
+		"void k(global int *a) { if (a[0]) {":                                                 nil,
+	} {
+		if got := effectsOf(source); !slices.Equal(got, want) {
+			t.Errorf("%q: %v, want %v", source, got, want)
+		}
+	}
+}
