@@ -144,7 +144,7 @@ func (e *engine) compare(k check, equal bool) {
 		if !equal {
 			array := compare.Array{Offset: p.offset, Base: p.base, Expected: k.expected[at-p.size : at], Actual: actual}
 			array.Type = e.typeOf(p.writer, !bytes.Equal(array.Expected, actual))
-			result.Add(array, e.job.tolerance())
+			result.Add(array, e.job.Tolerance)
 		}
 		if before == 0 && result.Differing > 0 {
 			blamed = p.writer

@@ -36,9 +36,7 @@ type Options struct {
 	Once bool
 
 	// How floating-point results are compared; docs/divergence.md has the defaults.
-	Exact                   bool
-	Tolerance, AbsTolerance float64
-	Assume                  string // the type of results that kernels declare as bytes
+	compare.Tolerance
 }
 
 // Console is where what kernels and drivers print goes. Nil discards it.
@@ -50,16 +48,12 @@ func (o *Options) check(input string) error {
 		return errors.New("--checkpoints stores each launch's outputs in a new trace; name it with -o")
 	case o.Against != "" && (o.Output != "" || o.Repeat > 0):
 		return errors.New("--against stops after every launch, so it takes neither -o nor --repeat")
-	case o.Repeat < 0 || o.Timeout < 0 || !(o.Tolerance >= 0) || !(o.AbsTolerance >= 0):
-		return errors.New("--repeat, --timeout and the tolerances cannot be negative")
-	case o.Exact && o.Tolerance+o.AbsTolerance > 0:
-		return errors.New("--exact allows no tolerance; give one or the other")
+	case o.Repeat < 0 || o.Timeout < 0:
+		return errors.New("--repeat and --timeout cannot be negative")
 	case !slices.Contains([]string{"", "all", "sampled", "off"}, o.Timing):
 		return fmt.Errorf("timing %q is unknown; use all, sampled or off", o.Timing)
-	case o.Assume != "" && compare.Named(o.Assume) == nil:
-		return fmt.Errorf("%q is not a type of OpenCL C; use one such as half, float or double", o.Assume)
 	}
-	return outfile.Check(o.Output, input)
+	return errors.Join(o.Tolerance.Check(), outfile.Check(o.Output, input))
 }
 
 // Devices lists the devices that Options.Device can name.

@@ -13,7 +13,6 @@ import (
 	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/replay/outcome"
 	"github.com/cltape/cltape/trace"
-	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/snapshot"
 	"github.com/cltape/cltape/trace/sources"
 	"golang.org/x/sys/unix"
@@ -54,10 +53,6 @@ func (j *job) steps() bool     { return j.Checkpoints || j.Peer != nil }
 
 // readsBack reports whether the engine reads memory that the program did not.
 func (j *job) readsBack() bool { return j.steps() || j.Cut != nil }
-
-func (j *job) tolerance() compare.Tolerance {
-	return compare.Tolerance{Exact: j.Exact, Relative: j.Tolerance, Absolute: j.AbsTolerance}
-}
 
 // report is what a worker saw.
 type report struct {

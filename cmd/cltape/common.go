@@ -10,6 +10,7 @@ import (
 
 	"github.com/cltape/cltape/formats/text/progress"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/spf13/cobra"
 )
 
@@ -55,6 +56,15 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 }
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+// toleranceFlags adds the flags that say how results are compared.
+func toleranceFlags(cmd *cobra.Command, t *compare.Tolerance) {
+	f := cmd.Flags()
+	f.BoolVar(&t.Exact, "exact", false, "compare floating-point values bit by bit")
+	f.Float64Var(&t.Relative, "tolerance", 0, "the relative `error` that floating-point values may have (default 1e-2 for half, 1e-4 for float, 1e-10 for double)")
+	f.Float64Var(&t.Absolute, "abs-tolerance", 0, "an absolute `error` that floating-point values may always have")
+	f.StringVar(&t.Assume, "assume", "", "compare results that kernels declare as bytes as this `type`, such as float")
+}
 
 func printJSON(v any) error {
 	encoder := json.NewEncoder(progressLine.Before(os.Stdout))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/diff"
 	"github.com/spf13/cobra"
 )
@@ -26,8 +27,10 @@ and the results that they read. The exit status is 1 if results differ, or a ker
 	}
 	asJSON, limit := jsonFlag(cmd), percent(math.Inf(1))
 	cmd.Flags().Var(&limit, "fail-over", "exit 1 if a kernel is slower by more than this, and by more than its noise")
+	var tolerance compare.Tolerance
+	toleranceFlags(cmd, &tolerance)
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
-		report, err := diff.Compare(files[0], files[1], float64(limit)/100)
+		report, err := diff.Compare(files[0], files[1], diff.Options{Limit: float64(limit) / 100, Tolerance: tolerance})
 		if err != nil {
 			return err
 		}

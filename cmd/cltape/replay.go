@@ -35,7 +35,7 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 	f.StringVar(&o.Timing, "timing", "", "which launches to time: `all`, sampled or off (default all but long series of short ones)")
 	f.DurationVar(&o.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default 1m, more for long kernels and large sources)")
 	f.BoolVar(&o.Once, "once", false, "make no further runs to look into a difference")
-	toleranceFlags(cmd, &o)
+	toleranceFlags(cmd, &o.Tolerance)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
 		ctx, stop := interruptible(cmd)
@@ -64,13 +64,4 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return replay.Work() },
 	})
-}
-
-// toleranceFlags adds the flags that say how results are compared.
-func toleranceFlags(cmd *cobra.Command, o *replay.Options) {
-	f := cmd.Flags()
-	f.BoolVar(&o.Exact, "exact", false, "compare floating-point values bit by bit")
-	f.Float64Var(&o.Tolerance, "tolerance", 0, "the relative `error` that floating-point values may have (default 1e-2 for half, 1e-4 for float, 1e-10 for double)")
-	f.Float64Var(&o.AbsTolerance, "abs-tolerance", 0, "an absolute `error` that floating-point values may always have")
-	f.StringVar(&o.Assume, "assume", "", "compare results that kernels declare as bytes as this `type`, such as float")
 }

@@ -30,7 +30,7 @@ tried with each work-group size, on the same inputs. Ctrl-C prints the results s
 	f.StringArrayVar(&s.Builds, "options", nil, "also try a build with these `options` appended; may be repeated")
 	f.StringArrayVarP(&s.Defines, "define", "D", nil, "also try a macro with each of its values, as `NAME=A,B`; may be repeated")
 	f.IntVar(&s.Judging.Repeat, "repeat", 15, "time each promising candidate `N` times")
-	toleranceFlags(cmd, &s.Judging)
+	toleranceFlags(cmd, &s.Judging.Tolerance)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
 		ctx, stop := interruptible(cmd)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cltape/cltape/formats/dump"
 	"github.com/cltape/cltape/trace/diff"
-	"github.com/cltape/cltape/trace/timeline"
 )
 
 // Diff prints how a second trace differs from a first.
@@ -19,9 +18,7 @@ func Diff(w io.Writer, r *diff.Report) {
 	}
 	callDifference(w, r)
 	resultDifference(w, r)
-	for _, note := range r.Notes {
-		fmt.Fprintf(w, "Note: %s.\n", Safe(note))
-	}
+	printRemarks(w, r.Notes)
 }
 
 var sideNames = diff.Pair[string]{"before:", "after: "}
@@ -40,10 +37,10 @@ func kernelChanges(w io.Writer, kernels []diff.Kernel) {
 	for _, k := range kernels {
 		launches, change, noise, trend := Count(k.Before.Launches), "", "", string(k.Trend)
 		if k.After.Launches != k.Before.Launches {
-			launches += " > " + Count(k.After.Launches)
+			launches += " then " + Count(k.After.Launches)
 		}
 		if k.Judged() {
-			change, noise = fmt.Sprintf("%+.1f%%", 100*k.Change), fmt.Sprintf("±%.1f%%", 100*k.Noise)
+			change, noise = when(k.Change >= 0, "+")+fraction(k.Change), "±"+fraction(k.Noise)
 		}
 		if k.Regression {
 			trend = "REGRESSION"
@@ -52,6 +49,14 @@ func kernelChanges(w io.Writer, kernels []diff.Kernel) {
 			timed(k.Before, k.Before.Typical), timed(k.After, k.After.Typical), change, noise, trend, k.Name)
 	}
 	t.Print(w)
+}
+
+// fraction is a percentage, or a factor where that would have too many digits, as between two devices.
+func fraction(v float64) string {
+	if v < 10 {
+		return percent(v)
+	}
+	return Count(int64(math.Round(v))) + "x"
 }
 
 func callDifference(w io.Writer, r *diff.Report) {
@@ -82,6 +87,9 @@ func resultDifference(w io.Writer, r *diff.Report) {
 	if r.UncheckedBytes > 0 {
 		amount += ", " + Bytes(r.UncheckedBytes) + " never written or never seen"
 	}
+	if r.Tolerated > 0 {
+		amount += ", " + tolerated(r.Tolerated)
+	}
 	switch r.Verdict {
 	case diff.Match:
 		fmt.Fprintf(w, "Results: match (%s)\n", amount)
@@ -98,11 +106,14 @@ func resultDifference(w io.Writer, r *diff.Report) {
 		}
 		fmt.Fprintf(w, "  %s %s from call %d %s", sideNames[side], Plural(int64(s.Size), "byte"), s.Call, s.Function)
 		if s.After != nil {
-			fmt.Fprintf(w, ", after launch %d of %s", s.After.Number, Safe(timeline.Demangle(s.After.Kernel)))
+			fmt.Fprintf(w, ", after launch %d of %s", s.After.Number, kernelLabel(s.After.Kernel))
 		}
 		fmt.Fprintln(w)
 	}
-	if d := r.First.Bytes; d.Differing > 0 {
+	if d := r.First.Bytes; d.Values != nil {
+		fmt.Fprintf(w, "  differing: %s, from offset %d, where the %s %s became %s; the largest error is %s\n",
+			Plural(int64(d.Differing), "byte"), d.Offset, d.Type, d.Values[0], d.Values[1], largestError(d.MaxError))
+	} else if d.Differing > 0 {
 		fmt.Fprintf(w, "  differing: %s, from offset %d, where %s became %s\n", Plural(int64(d.Differing), "byte"), d.Offset, word(d.Words[0]), word(d.Words[1]))
 	}
 }

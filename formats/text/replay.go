@@ -48,9 +48,7 @@ func Replayed(w io.Writer, r *outcome.Result) {
 	}
 	fmt.Fprintln(w)
 	divergence(w, r.FirstDivergence)
-	for _, remark := range r.Remarks {
-		fmt.Fprintf(w, "Note: %s\n", Safe(remark))
-	}
+	printRemarks(w, r.Remarks)
 	fmt.Fprintln(w, replayVerdict(r))
 }
 
@@ -84,7 +82,7 @@ func replayedKernels(w io.Writer, r *outcome.Result) {
 		row := []string{Count(k.Launches), totalTime(k.Recorded.Total, k.Recorded.Timed, k.Launches),
 			totalTime(k.Replayed.Total, k.Replayed.Timed, k.Launches*int64(max(r.Repeats, 1))), ratio, median}
 		if r.Repeats > 0 {
-			row = append(row, fmt.Sprintf("%.1f%%", 100*k.Replayed.Spread))
+			row = append(row, percent(k.Replayed.Spread))
 		}
 		t.Row(append(row, timeline.Demangle(k.Name))...)
 	}
@@ -105,12 +103,8 @@ func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
 		fmt.Fprintf(w, ": it returned %s, %s %s\n", m.Actual, reference, m.Expected)
 	} else {
 		fmt.Fprintf(w, " in %s\n", m.Buffer)
-		largest := strconv.FormatFloat(m.MaxError, 'g', 4, 64)
-		if m.MaxError == math.MaxFloat64 {
-			largest = "infinite or NaN"
-		}
 		fmt.Fprintf(w, "  first at index %d (%s): got %s, %s %s\n", m.Index, m.Type, m.Actual, reference, m.Expected)
-		fmt.Fprintf(w, "  %s of %s differ; the largest error is %s\n", Count(int64(m.Differing)), Plural(int64(m.Compared), "value"), largest)
+		fmt.Fprintf(w, "  %s of %s differ; the largest error is %s\n", Count(int64(m.Differing)), Plural(int64(m.Compared), "value"), largestError(m.MaxError))
 	}
 	if m.Kernel != "" && m.Cause == outcome.Status {
 		fmt.Fprintf(w, "  launching kernel %s\n", kernelLabel(m.Kernel))
@@ -120,6 +114,17 @@ func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
 	if m.Explanation != "" {
 		fmt.Fprintf(w, "  %s\n", Safe(m.Explanation))
 	}
+}
+
+func largestError(distance float64) string {
+	if distance == math.MaxFloat64 {
+		return "infinite or NaN"
+	}
+	return strconv.FormatFloat(distance, 'g', 4, 64)
+}
+
+func tolerated(values uint64) string {
+	return Plural(int64(values), "floating-point value") + " within the tolerance"
 }
 
 // kernelLabel spells a kernel's name as a report does.
@@ -150,7 +155,7 @@ func replayVerdict(r *outcome.Result) string {
 		counts += ", " + Bytes(r.UncheckedBytes) + " could not be judged"
 	}
 	if r.Tolerated > 0 {
-		counts += ", " + Plural(int64(r.Tolerated), "floating-point value") + " within the tolerance"
+		counts += ", " + tolerated(r.Tolerated)
 	}
 	switch {
 	case r.Verdict == outcome.Mismatched:

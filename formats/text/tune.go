@@ -57,7 +57,7 @@ func Tuned(w io.Writer, r *outcome.Tuning) {
 	fmt.Fprintf(w, "Tried %s for %s, global size %s, on %s\n\n", Plural(int64(len(r.Ranked)+len(r.Rejected)), "candidate"),
 		launchName(r.Launch, r.Kernel), joined(r.Global, "x"), deviceNames([]outcome.Device{r.Device}))
 	t := Table{Align: "rrrrll"}
-	t.Row("RANK", "MEDIAN", "SPREAD", "SPEED", "GROUP", "OPTIONS")
+	t.Row("Rank", "Median", "Spread", "Speed", "Work-group", "Options")
 	for i, c := range r.Ranked {
 		options := c.Options
 		if options == "" && groupName(&c) == groupName(r.Recorded) {
@@ -65,7 +65,7 @@ func Tuned(w io.Writer, r *outcome.Tuning) {
 		} else if i >= rankedShown {
 			continue
 		}
-		t.Row(fmt.Sprint(i+1), Duration(c.Median), fmt.Sprintf("%.1f%%", 100*c.Spread), fmt.Sprintf("%.2fx", c.Speedup), groupName(&c), options)
+		t.Row(fmt.Sprint(i+1), Duration(c.Median), percent(c.Spread), fmt.Sprintf("%.2fx", c.Speedup), groupName(&c), options)
 	}
 	t.Print(w)
 	if len(r.Rejected) > 0 {

@@ -7,6 +7,8 @@ package compare
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
 	"math"
 
 	"github.com/cltape/cltape/trace"
@@ -17,6 +19,20 @@ type Tolerance struct {
 	Exact    bool    // every bit must be equal
 	Relative float64 // if not 0, replaces the default of each kind
 	Absolute float64 // an error up to this always passes
+	Assume   string  // the type of results that kernels declare as bytes
+}
+
+// Check returns an error if the settings are no tolerance.
+func (t *Tolerance) Check() error {
+	switch {
+	case !(t.Relative >= 0) || !(t.Absolute >= 0):
+		return errors.New("the tolerances cannot be negative")
+	case t.Exact && t.Relative+t.Absolute > 0:
+		return errors.New("--exact allows no tolerance; give one or the other")
+	case t.Assume != "" && Named(t.Assume) == nil:
+		return fmt.Errorf("%q is not a type of OpenCL C; use one such as half, float or double", t.Assume)
+	}
+	return nil
 }
 
 var defaultRelative = [kinds]float64{Half: 1e-2, Float: 1e-4, Double: 1e-10}

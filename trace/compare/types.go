@@ -100,6 +100,9 @@ func (t Type) size() (size int) {
 	return size
 }
 
+// Floating reports whether the element has a scalar to which a tolerance applies.
+func (t Type) Floating() bool { return slices.ContainsFunc(t, Kind.floating) }
+
 // Named returns the layout of a built-in scalar or vector type, such as "uint" or "float4", or nil.
 func Named(name string) Type {
 	name = strings.Replace(name, "unsigned ", "u", 1)

@@ -3,8 +3,10 @@ package diff
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/zeebo/xxh3"
 )
 
@@ -16,9 +18,27 @@ const (
 // Bytes is how two stretches of memory differ.
 type Bytes struct {
 	Differing uint64 `json:"differing_bytes"`
-	// Offset is that of the first byte that differs, and Words holds the four aligned bytes around it.
+	// Offset is that of the first byte or value that differs, and Words holds the four aligned bytes there.
 	Offset uint64       `json:"offset"`
 	Words  Pair[uint32] `json:"words"`
+
+	// For floating-point values: their type, the first two that differ, and the largest distance.
+	Type      string   `json:"type,omitempty"`
+	Values    []string `json:"values,omitempty"`
+	MaxError  float64  `json:"max_error,omitempty"` // math.MaxFloat64 if it is infinite or NaN
+	tolerated uint64
+}
+
+// addFloats compares two pieces of an array by a tolerance.
+func (b *Bytes) addFloats(a compare.Array, tolerance compare.Tolerance) {
+	var r compare.Result
+	if r.Add(a, tolerance); r.Differing > 0 && b.Differing == 0 {
+		at := r.Offset - a.Offset
+		b.Offset, b.Words = r.Offset, Pair[uint32]{uint32(trace.Number(a.Expected[at:])), uint32(trace.Number(a.Actual[at:]))}
+		b.Type, b.Values = r.Kind.String(), []string{r.Expected, r.Actual}
+	}
+	b.Differing, b.tolerated = b.Differing+r.Bytes, b.tolerated+r.Tolerated
+	b.MaxError = min(max(b.MaxError, r.MaxError), math.MaxFloat64)
 }
 
 // add compares two pieces of one length that lie at a multiple of wordSize. Pointers to the same place

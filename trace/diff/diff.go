@@ -13,11 +13,11 @@ package diff
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // Verdict says whether two runs gave the same results.
@@ -47,9 +47,18 @@ type Report struct {
 	Notes        []string `json:"notes"`
 }
 
-// Compare compares two traces. A kernel is a regression if it is slower by more than its noise and by
-// more than limit, a fraction. The error is for memory contents that cannot be read.
-func Compare(before, after *trace.File, limit float64) (*Report, error) {
+// Options say what counts as a difference.
+type Options struct {
+	// A kernel is a regression if it is slower by more than its noise and by more than this fraction.
+	Limit float64
+	compare.Tolerance
+}
+
+// Compare compares two traces. Those that are cut short or damaged are compared as far as they go.
+func Compare(before, after *trace.File, options Options) (*Report, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
 	files := Pair[*trace.File]{before, after}
 	r := &Report{Files: Pair[string]{before.Path, after.Path}, Complete: true, Notes: []string{}}
 	r.LaunchesOnly = isReplay(before) || isReplay(after)
@@ -58,21 +67,26 @@ func Compare(before, after *trace.File, limit float64) (*Report, error) {
 	var callsErr error
 	work.Go(func() { times = Pair[*profile]{newProfile(before), newProfile(after)} })
 	work.Go(func() { r.Call, callsErr = compareCalls(files, r.LaunchesOnly) })
-	results := &comparison{files: files}
+	results := &comparison{files: files, tolerance: options.Tolerance}
 	err := results.run()
-	if work.Wait(); err != nil || callsErr != nil {
-		return nil, cmp.Or(err, callsErr)
-	}
+	work.Wait()
 
-	r.Kernels, r.Results = compareTimes(times, limit), results.Results
+	r.Kernels, r.Results = compareTimes(times, options.Limit), results.Results
+	if err = cmp.Or(err, callsErr); err != nil {
+		r.Complete = false
+		r.Notes = append(r.Notes, fmt.Sprintf("calls and results were compared only up to contents that cannot be read: %v", err))
+	}
 	for i, p := range times {
 		if p.damage != "" {
 			r.Complete = false
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is incomplete, so only a part of its run was compared: %s", r.Files[i], p.damage))
 		}
 	}
-	if !slices.Equal(times[0].devices, times[1].devices) {
-		r.Notes = append(r.Notes, fmt.Sprintf("the devices differ: %q, then %q", times[0].devices, times[1].devices))
+	if a, b := strings.Join(times[0].devices, " and "), strings.Join(times[1].devices, " and "); a != b && a != "" && b != "" {
+		r.Notes = append(r.Notes, fmt.Sprintf("the first ran on %s, and the second on %s", a, b))
+	}
+	if r.First != nil && r.First.unfilled && r.Call == nil {
+		r.Notes = append(r.Notes, "the program never filled that memory, so any of it that the kernels leave alone holds leftovers, which may differ")
 	}
 	r.Notes = append(r.Notes, results.notes...)
 	switch {

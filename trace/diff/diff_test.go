@@ -1,18 +1,21 @@
 package diff_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/diff"
 	"github.com/cltape/cltape/trace/tracetest"
 )
 
-func compare(t testing.TB, before, after *trace.File) *diff.Report {
+func compared(t testing.TB, before, after *trace.File) *diff.Report {
 	t.Helper()
-	r, err := diff.Compare(before, after, 0.1)
+	r, err := diff.Compare(before, after, diff.Options{Limit: 0.1})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +49,7 @@ func TestNoise(t *testing.T) {
 		{"one far slower launch", 1, 1e6, 3e6, 0, diff.Slower, true},
 		{"under a microsecond", 50, 600, 1200, 0, diff.Same, false},
 	} {
-		k := compare(t, timed(c.launches, c.before, c.scatter).File(t), timed(c.launches, c.after, c.scatter).File(t)).Kernels[0]
+		k := compared(t, timed(c.launches, c.before, c.scatter).File(t), timed(c.launches, c.after, c.scatter).File(t)).Kernels[0]
 		if k.Trend != c.trend || k.Regression != c.regression {
 			t.Errorf("%s: %+v", c.name, k)
 		}
@@ -63,7 +66,7 @@ func TestWorkSizesAreNotNoise(t *testing.T) {
 		}
 		return b.File(t)
 	}
-	if k := compare(t, run(10), run(13)).Kernels[0]; !k.Regression {
+	if k := compared(t, run(10), run(13)).Kernels[0]; !k.Regression {
 		t.Errorf("%+v", k)
 	}
 }
@@ -103,9 +106,59 @@ func TestNoFalseMatch(t *testing.T) {
 		"cut":                      {tracetest.Open(t, whole[:len(whole)-10]), diff.Unchecked},
 	} {
 		first := tracetest.Open(t, whole)
-		if forth, back := compare(t, first, c.other), compare(t, c.other, first); forth.Verdict != c.want || back.Verdict != c.want {
+		if forth, back := compared(t, first, c.other), compared(t, c.other, first); forth.Verdict != c.want || back.Verdict != c.want {
 			t.Errorf("%s: %s and %s, want %s", name, forth.Verdict, back.Verdict, c.want)
 		}
+	}
+}
+
+// computing returns a run in which a kernel for each of the types writes one buffer, which is then read.
+func computing(t *testing.T, value float32, types ...string) *trace.File {
+	b := tracetest.New(trace.Header{})
+	queue, buffer := b.Queue(0), b.Buffer(8)
+	for _, name := range types {
+		source := []byte("kernel void k(global " + name + " *out) { *out = 1; }")
+		b.Write(&trace.Memory{Role: trace.Element, Call: b.NextCall(), Shape: trace.Linear(uint64(len(source))), Blob: b.Store(source)})
+		b.Program = b.Create(api.ClCreateProgramWithSource, tracetest.Args{"context": b.Context})
+		kernel := b.Kernel("k")
+		b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 8, "value": buffer})
+		b.Launch(queue, kernel)
+	}
+	result, _ := binary.Append(nil, binary.LittleEndian, []float32{1, value})
+	c := b.Call(api.ClEnqueueReadBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": 8, "ptr": 0x1000})
+	b.Write(&trace.Memory{Role: trace.Output, Call: c.Index, Address: 0x1000, Shape: trace.Linear(8), Blob: b.Store(result)})
+	return b.File(t)
+}
+
+func TestTolerance(t *testing.T) {
+	for name, c := range map[string]struct {
+		types     []string
+		value     float32
+		tolerance compare.Tolerance
+		want      diff.Verdict
+	}{
+		"rounding":    {[]string{"float"}, 1.000001, compare.Tolerance{}, diff.Match},
+		"exact":       {[]string{"float"}, 1.000001, compare.Tolerance{Exact: true}, diff.Mismatch},
+		"error":       {[]string{"float2"}, 1.001, compare.Tolerance{}, diff.Mismatch},
+		"integers":    {[]string{"int"}, 1.000001, compare.Tolerance{Assume: "float"}, diff.Mismatch},
+		"two types":   {[]string{"int", "float"}, 1.000001, compare.Tolerance{}, diff.Mismatch},
+		"a typedef":   {[]string{"real"}, 1.000001, compare.Tolerance{}, diff.Mismatch},
+		"and assumed": {[]string{"real"}, 1.000001, compare.Tolerance{Assume: "float"}, diff.Match},
+	} {
+		r, err := diff.Compare(computing(t, 1, c.types...), computing(t, c.value, c.types...), diff.Options{Tolerance: c.tolerance})
+		if err != nil || r.Verdict != c.want || (r.Tolerated == 1) != (c.want == diff.Match) || r.First != nil && r.First.Offset != 4 {
+			t.Errorf("%s: %+v, %v", name, r, err)
+		}
+	}
+}
+
+func TestDamagedContents(t *testing.T) {
+	const result = "what the program read"
+	whole := reading(trace.Header{}, result).Bytes(t)
+	damaged := bytes.Replace(whole, []byte(result), bytes.ToUpper([]byte(result)), 1)
+	r := compared(t, tracetest.Open(t, whole), tracetest.Open(t, damaged))
+	if r.Verdict != diff.Unchecked || r.Complete || r.CheckedBytes > 0 || len(r.Kernels) != 1 || len(r.Notes) != 1 {
+		t.Errorf("%+v", r)
 	}
 }
 
@@ -119,10 +172,10 @@ func TestCallDifference(t *testing.T) {
 		b.Launch(b.Queue(0), b.Kernel("k"), tracetest.Args{"local_size": local})
 		return b.File(t)
 	}
-	if d := compare(t, run(1, 64), run(5, 64)).Call; d != nil {
+	if d := compared(t, run(1, 64), run(5, 64)).Call; d != nil {
 		t.Errorf("queries and names make a difference in the %s", d.What)
 	}
-	if d := compare(t, run(1, 64), run(5, 32)).Call; d == nil || d.What != "local_size" || d.Calls[1].Index != d.Calls[0].Index+4 {
+	if d := compared(t, run(1, 64), run(5, 32)).Call; d == nil || d.What != "local_size" || d.Calls[1].Index != d.Calls[0].Index+4 {
 		t.Errorf("the difference is %+v", d)
 	}
 }
@@ -130,15 +183,15 @@ func TestCallDifference(t *testing.T) {
 func TestHostileTraces(t *testing.T) {
 	for seed := range uint64(10) {
 		a, b := tracetest.Noise(t, seed), tracetest.Noise(t, seed+1)
-		if r := compare(t, a, tracetest.Noise(t, seed)); r.Verdict == diff.Mismatch || r.Call != nil {
+		if r := compared(t, a, tracetest.Noise(t, seed)); r.Verdict == diff.Mismatch || r.Call != nil {
 			t.Errorf("trace %d differs from itself: %+v", seed, r)
 		}
-		if compare(t, a, b).Call == nil {
+		if compared(t, a, b).Call == nil {
 			t.Errorf("trace %d has the calls of the next", seed)
 		}
 	}
 }
 
 func BenchmarkCompare(b *testing.B) {
-	tracetest.Benchmark(b, func(f *trace.File) { compare(b, f, f) })
+	tracetest.Benchmark(b, func(f *trace.File) { compared(b, f, f) })
 }

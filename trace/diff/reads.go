@@ -7,6 +7,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 // Source says where a result came from.
@@ -25,6 +26,11 @@ var everything = interval{0, math.MaxInt64}
 
 func (v interval) size() uint64 { return max(v.high, v.low) - v.low }
 
+// from returns what is left of the interval past an offset, counted from there.
+func (v interval) from(offset uint64) interval {
+	return interval{max(v.low, offset) - offset, max(v.high, offset) - offset}
+}
+
 // hull returns the least interval that has both in it.
 func (v interval) hull(w interval) interval {
 	if v.size() == 0 {
@@ -42,6 +48,8 @@ type read struct {
 	number  int64 // counts reads from 0
 	offset  uint64
 	written interval // the part that anything had written to, from the read's start
+	filled  interval // the part that anything but a kernel had
+	element string   // see storage
 	after   Launch
 	host    interval
 
@@ -60,15 +68,31 @@ func (r *read) weight() int { return 1 + len(r.space)/64 }
 type storage struct {
 	born    int64
 	written interval
+	filled  interval // by transfers, which leave no byte of their range out
 	after   Launch
+	// element is the type that all the kernels which may have written to it declare: empty if there were
+	// none, or mixed.
+	element string
+}
+
+const mixed = "?"
+
+// declare notes that the storage has been given elements of a type, which is empty if it is not known.
+func (s *storage) declare(element string) {
+	if element == "" || s.element != "" && s.element != element {
+		element = mixed
+	}
+	s.element = element
 }
 
 // reads yields a trace's reads in the order in which their bytes arrived.
 type reads struct {
 	walk
 	contents
-	buffers  map[trace.Object]*storage
-	memories map[int64]*storage // by the call that made the allocation
+	programs   trace.Programs
+	signatures *signature.Table
+	buffers    map[trace.Object]*storage
+	memories   map[int64]*storage // by the call that made the allocation
 	// anything is the latest command that may have written memory that it was not given.
 	anything      int64
 	anythingAfter Launch
@@ -79,6 +103,7 @@ type reads struct {
 
 func newReads(file *trace.File, anyOrder bool) *reads {
 	t := &reads{walk: newWalk(file, anyOrder), contents: contents{file: file}, buffers: map[trace.Object]*storage{}, memories: map[int64]*storage{}}
+	t.signatures = signature.NewTable(file, &t.programs)
 	t.freed = func(p place) { delete(t.memories, p.call) }
 	return t
 }
@@ -94,10 +119,11 @@ func (t *reads) next() *read {
 			}
 			return nil
 		case *trace.Call:
-			if r.Succeeded() {
+			if t.programs.AddCall(r); r.Succeeded() {
 				t.addCall(r)
 			}
 		case *trace.Memory:
+			t.programs.Add(r)
 			if t.shared = t.shared || r.Role >= trace.Racing; r.Role != trace.Output && r.Role != trace.Dropped {
 				continue
 			}
@@ -152,6 +178,8 @@ func (t *reads) addCall(c *trace.Call) {
 		t.addBuffer(c)
 	case f.ID == api.ClReleaseMemObject && t.objects.Get(c.Args[0].Object()) == nil:
 		delete(t.buffers, c.Args[0].Object())
+	case f.ID == api.ClReleaseKernel && t.objects.Get(c.Args[0].Object()) == nil:
+		t.signatures.Forget(c.Args[0].Object())
 	case trace.Allocates(f) && c.Result != 0:
 		t.memories[c.Index] = &storage{born: c.Index, after: noLaunch}
 	}
@@ -162,20 +190,26 @@ func (t *reads) addBuffer(c *trace.Call) {
 	if o := t.objects.Get(id); o != nil && o.Parent != nil && t.buffers[o.Parent.ID] != nil {
 		s = t.buffers[o.Parent.ID]
 	} else if c.Arg("host_ptr").Word != 0 || c.Func.Unsupported != "" {
-		s.written = everything
+		s.written, s.filled = everything, everything
 	}
 	t.buffers[id] = s
 }
 
 func (t *reads) addLaunch(c *trace.Call) {
-	state := t.arguments.Get(c.Args[c.Func.Kernel].Object())
+	kernel := c.Args[c.Func.Kernel].Object()
+	state, params := t.arguments.Get(kernel), t.signatures.Of(t.objects.Get(kernel))
 	for i := range state.Args {
 		s := t.buffers[trace.Object(state.Args[i].Word)]
 		if s == nil {
 			s, _ = t.locate(0, state.Args[i].At(0))
 		}
-		if s != nil {
-			s.written, s.after = everything, t.launch
+		if s == nil {
+			continue
+		}
+		// What the source seems to say must not keep any byte from being compared.
+		s.written, s.after = everything, t.launch
+		if p := signature.At(params, state.Args[i].Index); p.Effect != signature.Reads {
+			s.declare(p.Element)
 		}
 	}
 	if len(state.ExecInfo) > 0 {
@@ -188,7 +222,7 @@ func (t *reads) addLaunch(c *trace.Call) {
 func (t *reads) side(c *trace.Call, mem, offset, address string) (*storage, interval) {
 	s, start := t.locate(c.Arg(mem).Object(), c.Arg(address).Word)
 	if s != nil && s.born < t.anything {
-		s.born, s.written = t.anything, everything
+		s.born, s.written, s.element = t.anything, everything, mixed
 		if t.anythingAfter.Number > s.after.Number {
 			s.after = t.anythingAfter
 		}
@@ -218,8 +252,12 @@ func (t *reads) addTransfer(c *trace.Call) {
 		target = everything
 	}
 	if to != nil && (kind != api.Map || flags != api.CL_MAP_READ) {
-		if to.written = to.written.hull(target); from != nil && from.after.Number > to.after.Number {
+		to.written, to.filled = to.written.hull(target), to.filled.hull(target)
+		if from != nil && from.after.Number > to.after.Number {
 			to.after = from.after
+		}
+		if from != nil && from.element != "" {
+			to.declare(from.element)
 		}
 	}
 }
@@ -237,8 +275,9 @@ func (t *reads) expect(c *trace.Call, from *storage, source interval, host uint6
 	t.sawThread(c)
 	r := &read{call: c.Index, fn: c.Func, number: t.count, offset: source.low, written: everything, after: t.launch, host: destination(c, host)}
 	if from != nil {
-		if r.after = from.after; source != everything || from.written.size() == 0 {
-			r.written = interval{max(from.written.low, source.low) - source.low, max(from.written.high, source.low) - source.low}
+		r.after, r.element, r.filled = from.after, from.element, from.filled.from(source.low)
+		if source != everything || from.written.size() == 0 {
+			r.written = from.written.from(source.low)
 		}
 	}
 	t.count++

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // Results is the outcome of comparing what two programs got back from their devices.
@@ -14,7 +15,8 @@ type Results struct {
 	Compared       int64             `json:"compared_results"`
 	Differing      int64             `json:"differing_results"`
 	CheckedBytes   uint64            `json:"checked_bytes"`
-	UncheckedBytes uint64            `json:"unchecked_bytes"` // never written, never seen, or overwritten by another read
+	UncheckedBytes uint64            `json:"unchecked_bytes"`  // never written, never seen, or overwritten by another read
+	Tolerated      uint64            `json:"tolerated_values"` // floating-point values that differ within the tolerance
 	First          *ResultDifference `json:"first_result_difference"`
 }
 
@@ -23,13 +25,15 @@ type ResultDifference struct {
 	Sources Pair[*Source] `json:"sources"`
 	Bytes
 	position int64 // the call in the first trace by which it had happened
+	unfilled bool  // only kernels had written there, and perhaps not everywhere
 }
 
 // maxUnpaired bounds how many reads or calls may await their counterparts.
 const maxUnpaired = 1 << 18
 
 type comparison struct {
-	files Pair[*trace.File]
+	files     Pair[*trace.File]
+	tolerance compare.Tolerance
 	Results
 	notes    []string
 	gaveUp   bool // some results were not reached
@@ -195,10 +199,11 @@ func (c *comparison) judge(pair Pair[*read]) {
 		var checked uint64
 		d.Bytes, checked = c.compareReads(pair)
 		c.CheckedBytes, c.UncheckedBytes = c.CheckedBytes+checked, c.UncheckedBytes+a.blob.Size()-checked
-		if d.Differing == 0 {
+		if c.Tolerated += d.tolerated; d.Differing == 0 {
 			c.Compared += int64(min(checked, 1))
 			return
 		}
+		d.unfilled = d.Offset < a.filled.low || d.Offset >= a.filled.high
 	}
 	for side, r := range pair {
 		if r != nil {
@@ -237,12 +242,27 @@ func (c *comparison) compareReads(pair Pair[*read]) (difference Bytes, checked u
 	}
 	part.high = min(part.high, pair[0].blob.Size())
 	blobs := Pair[trace.Blob]{pair[0].blob.Slice(part.low, part.size()), pair[1].blob.Slice(part.low, part.size())}
+	layout := c.layoutOf(pair)
 	for offset := uint64(0); offset < part.size(); offset += pieceSize {
 		data := Pair[[]byte]{c.sides[0].piece(blobs[0], offset), c.sides[1].piece(blobs[1], offset)}
 		if c.sides[0].err != nil || c.sides[1].err != nil {
-			break
+			return difference, offset
 		}
-		difference.add(part.low+offset, data, Pair[space]{pair[0].space, pair[1].space})
+		if layout.Floating() {
+			array := compare.Array{Type: layout, Offset: part.low + offset, Base: -pair[0].offset, Expected: data[0], Actual: data[1]}
+			difference.addFloats(array, c.tolerance)
+		} else {
+			difference.add(part.low+offset, data, Pair[space]{pair[0].space, pair[1].space})
+		}
 	}
 	return difference, part.size()
+}
+
+// layoutOf returns the type of two reads' elements, or nil if they are just bytes.
+func (c *comparison) layoutOf(pair Pair[*read]) compare.Type {
+	declared := compare.Named(pair[0].element)
+	if declared == nil || declared[0].Size() == 1 || pair[0].element != pair[1].element {
+		return compare.Named(c.tolerance.Assume)
+	}
+	return declared
 }

@@ -25,7 +25,7 @@ func TestRuns(t *testing.T) {
 			first, _ := pocl.Record(t, "--", program, want.scenario, "1", "0")
 			against := func(args ...string) *diff.Report {
 				path, _ := pocl.Record(t, append([]string{"--", program, want.scenario}, args...)...)
-				return compare(t, cltest.Open(t, first), cltest.Open(t, path))
+				return compared(t, cltest.Open(t, first), cltest.Open(t, path))
 			}
 			r := against("1", "2")
 			if r.Verdict != diff.Match || r.CheckedBytes != want.checked {

@@ -12,11 +12,12 @@ type source struct {
 	tokens  []string
 	closers []int32         // for an opening bracket, the position of its partner
 	inMacro map[string]bool // the words in directives
+	defined map[string]bool // the names of macros
 	macros  bool            // it may have macros with parameters
 }
 
 func scan(code []byte) *source {
-	s := &source{inMacro: map[string]bool{}}
+	s := &source{inMacro: map[string]bool{}, defined: map[string]bool{}}
 	var lexer scanner.Scanner
 	lexer.Init(bytes.NewReader(code))
 	lexer.Error = func(*scanner.Scanner, string) {} // Go's literals are near enough to C's
@@ -29,7 +30,7 @@ func scan(code []byte) *source {
 		case token == '\n':
 			directive = directive && previous == `\`
 		case directive:
-			s.inMacro[text] = true
+			s.inMacro[text], s.defined[text] = true, s.defined[text] || previous == "define"
 			s.macros = s.macros || text == "include" || token == scanner.Ident && previous == "define" && lexer.Peek() == '('
 		default:
 			directive = token == '#'
@@ -94,7 +95,7 @@ func (s *source) params(first, body int) (params []Param) {
 		if name := words[len(words)-1]; !decided && name != "]" && !s.inMacro[name] {
 			e, undecided[name] = Reads, len(params)
 		}
-		params, first = append(params, Param{e, element(words)}), end+1
+		params, first = append(params, Param{e, s.element(words)}), end+1
 	}
 	for i := body; i < s.past(body); i++ {
 		if param, ok := undecided[s.tokens[i]]; ok && s.at(i-1) != "." {
@@ -105,7 +106,7 @@ func (s *source) params(first, body int) (params []Param) {
 }
 
 // element returns the type that a parameter's declaration points to, if that is one plain word.
-func element(words []string) string {
+func (s *source) element(words []string) string {
 	star := slices.Index(words, "*")
 	if star < 0 || slices.Contains(words[star+1:], "*") {
 		return ""
@@ -113,7 +114,7 @@ func element(words []string) string {
 	names := slices.DeleteFunc(slices.Clone(words[:star]), func(word string) bool {
 		return slices.Contains([]string{"global", "volatile", "const"}, strings.TrimPrefix(word, "__"))
 	})
-	if len(names) != 1 {
+	if len(names) != 1 || s.defined[names[0]] {
 		return ""
 	}
 	return names[0]

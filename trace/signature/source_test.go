@@ -15,9 +15,9 @@ func effectsOf(source string) (effects []Effect) {
 func TestElement(t *testing.T) {
 	for declaration, want := range map[string]string{
 		"__global float *restrict p": "float", "half4 global const *p": "half4", "global real *p": "real",
-		"float p": "", "global float *global *p": "", "global struct float *p": "", "global unsigned int *p": "",
+		"float p": "", "global float *global *p": "", "global double *p": "", "global struct float *p": "", "global unsigned int *p": "",
 	} {
-		if got := scan([]byte("void k(" + declaration + ") {}")).functions()["k"][0].Element; got != want {
+		if got := scan([]byte("#define double float\nvoid k(" + declaration + ") {}")).functions()["k"][0].Element; got != want {
 			t.Errorf("%q points to %q, want %q", declaration, got, want)
 		}
 	}
