@@ -122,14 +122,22 @@ func (f *File) readBlock(offset int64) (block, error) {
 // payload holds the buffers for reading one block at a time.
 type payload struct{ stored, unpacked []byte }
 
-// read returns the verified contents of b, valid until the next read.
-func (p *payload) read(f *File, b block) ([]byte, error) {
+// load reads and verifies what is stored of b.
+func (p *payload) load(f *File, b block) error {
 	p.stored = slices.Grow(p.stored[:0], int(b.stored))[:b.stored]
 	if _, err := f.source.ReadAt(p.stored, b.offset+blockHeaderSize); err != nil && b.stored > 0 {
-		return nil, &DamageError{b.offset, err}
+		return &DamageError{b.offset, err}
 	}
 	if xxh3.Hash(p.stored) != b.checksum {
-		return nil, &DamageError{b.offset, errChecksum}
+		return &DamageError{b.offset, errChecksum}
+	}
+	return nil
+}
+
+// read returns the verified contents of b, valid until the next read.
+func (p *payload) read(f *File, b block) ([]byte, error) {
+	if err := p.load(f, b); err != nil {
+		return nil, err
 	}
 	front, tail := p.stored[:b.stored-b.tail], p.stored[b.stored-b.tail:]
 	size := len(front)

@@ -168,6 +168,19 @@ func (f *File) Summary() *Summary {
 	return f.Verify()
 }
 
+// Intact reports whether all blocks have their checksums, which is much quicker than Verify.
+func (f *File) Intact() bool {
+	var p payload
+	for offset := f.firstEnd; offset < f.Size; {
+		b, err := f.readBlock(offset)
+		if err != nil || p.load(f, b) != nil {
+			return false
+		}
+		offset = b.end()
+	}
+	return true
+}
+
 // Verify reads every block and returns the summary of what is sound.
 func (f *File) Verify() *Summary {
 	z := newSummarizer(f.Header)

@@ -8,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// quickToCheck is the size up to which the checksums of a trace take no time that a user would notice.
+const quickToCheck = 64 << 20
+
 func init() {
 	cmd := &cobra.Command{
 		Use:     "info TRACE",
@@ -16,10 +19,11 @@ func init() {
 		Args:    traces(1, 1),
 	}
 	asJSON := jsonFlag(cmd)
-	verify := cmd.Flags().Bool("verify", false, "check every byte of the file instead of trusting its stored totals")
+	verify := cmd.Flags().Bool("verify", false, "decode every record, and look for damage in a file over 64 MiB too")
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
 		f, summarize := files[0], (*trace.File).Summary
-		if *verify {
+		checked := *verify || f.Size <= quickToCheck
+		if *verify || checked && !f.Intact() {
 			summarize = (*trace.File).Verify
 		}
 		summary := summarize(f)
@@ -27,10 +31,11 @@ func init() {
 			return printJSON(struct {
 				trace.Header
 				*trace.Summary
-				Size int64 `json:"file_bytes"`
-			}{f.Header, summary, f.Size})
+				Size    int64 `json:"file_bytes"`
+				Checked bool  `json:"checksums_verified"`
+			}{f.Header, summary, f.Size, checked})
 		}
-		text.Info(os.Stdout, f, summary)
+		text.Info(os.Stdout, f, summary, checked)
 		return nil
 	})
 	root.AddCommand(cmd)

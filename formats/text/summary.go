@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -48,8 +49,8 @@ func caveats(w io.Writer, s *trace.Summary) {
 	}
 }
 
-// Info prints what a trace is.
-func Info(w io.Writer, f *trace.File, s *trace.Summary) {
+// Info prints what a trace is, and whether it was checked for damage.
+func Info(w io.Writer, f *trace.File, s *trace.Summary, checked bool) {
 	h, t := f.Header, Table{Align: "ll"}
 	t.Row("Program", strings.Join(h.Command, " "))
 	if h.Origin != "" {
@@ -76,16 +77,19 @@ func Info(w io.Writer, f *trace.File, s *trace.Summary) {
 	for _, q := range s.Queues[:min(len(s.Queues), queuesShown)] {
 		t.Row(fmt.Sprint("Queue ", q.ID), fmt.Sprintf("on device %d, properties %s", q.Device, q.Properties))
 	}
+	if more := s.Created["queue"] - queuesShown; more > 0 {
+		t.Row("", "and "+Plural(more, "more queue"))
+	}
 	var created []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Created)) {
 		created = append(created, Plural(s.Created[kind], strings.NewReplacer("mem", "memory object", "_", " ").Replace(kind)))
 	}
-	t.Row("Created", strings.Join(created, ", "))
+	t.Row("Created", cmp.Or(strings.Join(created, ", "), "nothing"))
 	t.Row("Calls", fmt.Sprintf("%s from %s; %s failed, %s never returned", Count(s.Calls), Plural(int64(s.Threads), "thread"), Count(s.Failed), Count(s.Unfinished)))
 	t.Row("Commands", fmt.Sprintf("%s, of which %s; %s timed", Count(s.Commands), Plural(s.Launches, "launch"), Count(s.Timed)))
 	t.Row("Size", fmt.Sprintf("%s, holding %s sent and %s read back", Bytes(uint64(f.Size)), Bytes(s.BytesIn), Bytes(s.BytesOut)))
 	if s.Complete {
-		t.Row("Complete", "yes")
+		t.Row("Complete", "yes"+when(!checked, ", by its last block; --verify looks for damage before that"))
 	} else {
 		t.Row("Complete", "no: "+s.Damage)
 	}
