@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/cltape/cltape/formats/dump"
@@ -22,8 +21,8 @@ The columns are the call's number, its start in seconds, its duration and its th
 	}
 	var options dump.Options
 	asJSON, flags := jsonFlag(cmd), cmd.Flags()
-	flags.StringSliceVar(&options.Functions, "function", nil, "only calls of these `functions`; * and ? are wildcards")
-	flags.StringSliceVar(&options.Kernels, "kernel", nil, "only calls that make or use these `kernels`; * and ? are wildcards")
+	flags.StringSliceVar((*[]string)(&options.Functions), "function", nil, "only calls of these `functions`; * and ? are wildcards")
+	flags.StringSliceVar((*[]string)(&options.Kernels), "kernel", nil, "only calls that make or use these `kernels`; * and ? are wildcards")
 	flags.UintSliceVar(&options.Threads, "thread", nil, "only calls from the threads with these `ids`")
 	flags.StringVar(&options.Range, "range", "", "only the calls numbered `N[:M]`, both included; either may be left out")
 	flags.BoolVar(&options.Failed, "failed", false, "only calls that failed or did not return")
@@ -32,9 +31,9 @@ The columns are the call's number, its start in seconds, its duration and its th
 	flags.Uint64Var(&options.Bytes, "bytes", 0, "print the first `N` bytes of each transfer")
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
 		options.JSON = *asJSON
-		ended, err := dump.Write(progressLine.Before(os.Stdout), files[0], options)
-		if ended != nil {
-			warn(fmt.Errorf("%s is incomplete, so this is only a part of the run: %w", files[0].Path, ended))
+		caveat, err := dump.Write(progressLine.Before(os.Stdout), files[0], options)
+		if caveat != nil {
+			warn(caveat)
 		}
 		return err
 	})

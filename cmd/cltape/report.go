@@ -56,7 +56,7 @@ Several traces, such as the ranks of an MPI run, are added up and compared with 
 // filterFlags declares the flags that select part of a run, and returns the function that applies them.
 func filterFlags(cmd *cobra.Command) func([]*trace.File) ([]*timeline.Timeline, error) {
 	var filter timeline.Filter
-	cmd.Flags().StringSliceVar(&filter.Kernels, "kernel", nil, "only launches of these `kernels`; * and ? are wildcards")
+	cmd.Flags().StringSliceVar((*[]string)(&filter.Kernels), "kernel", nil, "only launches of these `kernels`; * and ? are wildcards")
 	cmd.Flags().DurationVar(&filter.From, "from", 0, "only what was called or enqueued from this `time` on, such as 1.5s")
 	cmd.Flags().DurationVar(&filter.To, "to", 0, "only what was called or enqueued before this `time`")
 	return func(files []*trace.File) ([]*timeline.Timeline, error) {

@@ -1,6 +1,8 @@
 package dump
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 
 	"github.com/cltape/cltape/trace"
@@ -20,8 +22,8 @@ type Options struct {
 const flushSize = 64 << 10
 
 // Write prints a line for each chosen call at the point where it returned, and one for each record that
-// belongs to such a call. A trace that is cut short or damaged gives what it has, and ended says why.
-func Write(w io.Writer, file *trace.File, options Options) (ended, err error) {
+// belongs to such a call. The caveat says that the trace is cut short or damaged, or that no call was chosen.
+func Write(w io.Writer, file *trace.File, options Options) (caveat, err error) {
 	selector, err := newSelector(options.Filter)
 	if err != nil {
 		return nil, err
@@ -42,10 +44,12 @@ func Write(w io.Writer, file *trace.File, options Options) (ended, err error) {
 	if _, err := w.Write(d.out); err != nil {
 		return nil, err
 	}
-	if r.Err() != nil {
-		return r.Err(), nil
+	if damage := cmp.Or(r.Err(), d.damage); damage != nil {
+		return fmt.Errorf("%s is incomplete, so this is only a part of the run: %w", file.Path, damage), nil
+	} else if !d.printed {
+		return fmt.Errorf("none of the %d calls in %s passes the filters", file.Summary().Calls, file.Path), nil
 	}
-	return d.damage, nil
+	return nil, nil
 }
 
 type dumper struct {
@@ -55,6 +59,7 @@ type dumper struct {
 	objects  trace.Objects
 	format   Formatter
 	out      []byte
+	printed  bool  // a call
 	damage   error // met in reading contents
 
 	entered int64             // how many calls have begun
@@ -145,7 +150,7 @@ func (d *dumper) addCall(c *trace.Call) {
 }
 
 func (d *dumper) show(c *trace.Call) {
-	if d.out = d.format.AppendLine(d.out, c); d.options.CallsOnly {
+	if d.out, d.printed = d.format.AppendLine(d.out, c), true; d.options.CallsOnly {
 		return
 	}
 	if len(d.ahead) > 0 {

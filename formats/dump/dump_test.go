@@ -20,8 +20,8 @@ type args = tracetest.Args
 func lines(t *testing.T, file *trace.File, options dump.Options) []string {
 	t.Helper()
 	var out strings.Builder
-	if ended, err := dump.Write(&out, file, options); ended != nil || err != nil {
-		t.Fatal(ended, err)
+	if caveat, err := dump.Write(&out, file, options); caveat != nil || err != nil {
+		t.Fatal(caveat, err)
 	}
 	return strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 }
@@ -128,11 +128,24 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestKernelFilter(t *testing.T) {
+	b := tracetest.New(trace.Header{})
+	b.Kernel("_ZN3app4blurIfEEvPT_")
+	file := b.File(t)
+	for pattern, found := range map[string]bool{"app::blur": true, "_ZN3app*": true, "sharpen": false} {
+		var out strings.Builder
+		caveat, err := dump.Write(&out, file, dump.Options{Filter: dump.Filter{Kernels: []string{pattern}}})
+		if err != nil || (caveat == nil) != found || (out.Len() > 0) != found {
+			t.Errorf("%s gives %q, %v, %v", pattern, &out, caveat, err)
+		}
+	}
+}
+
 func TestCutTraceSaysSo(t *testing.T) {
 	data := tracetest.New(trace.Header{}).Bytes(t)
 	var out bytes.Buffer
-	if ended, err := dump.Write(&out, tracetest.Open(t, data[:len(data)-10]), dump.Options{}); ended == nil || err != nil || !strings.Contains(out.String(), "clBuildProgram") {
-		t.Errorf("%v, %v, %s", ended, err, &out)
+	if caveat, err := dump.Write(&out, tracetest.Open(t, data[:len(data)-10]), dump.Options{}); caveat == nil || err != nil || !strings.Contains(out.String(), "clBuildProgram") {
+		t.Errorf("%v, %v, %s", caveat, err, &out)
 	}
 }
 

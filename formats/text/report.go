@@ -14,6 +14,7 @@ func Report(w io.Writer, r *stats.Report, top int) {
 	p := &reportPrinter{w: w, Report: r, top: top}
 	p.heading()
 	p.kernels()
+	p.batched()
 	p.transfers("Transfers", r.Transfers)
 	p.transfers("Other commands", r.Commands)
 	p.calls()
@@ -155,6 +156,14 @@ func (p *reportPrinter) kernels() {
 		timeColumns(p, func(r *k) (*stats.Times, int64) { return &r.Times, r.Timed }),
 		[]column[k]{{"Local", 'l', func(r *k) string { return when(r.Global != "", r.Local) }}},
 		nameColumns("Kernel", kernelName))...)
+}
+
+func (p *reportPrinter) batched() {
+	type k = stats.BatchedKernel
+	section(p, "Kernels in command buffers, which are timed as a whole under Other commands", p.Batched, p.top, []column[k]{
+		{"Runs", 'r', func(r *k) string { return Count(r.Runs) }},
+		{"Kernel", 'l', func(r *k) string { return r.Name }},
+	}...)
 }
 
 func (p *reportPrinter) resources() {

@@ -31,6 +31,9 @@ func ReportCSV(w io.Writer, r *stats.Report) error {
 	for _, k := range r.Kernels {
 		add("kernel", k.Name, k.Split, k.Launches, k.Timed, k.Times, "", "", k.Local, k.MaxWorkGroup, k.LocalMemory, k.PrivateMemory)
 	}
+	for _, k := range r.Batched {
+		add("command_buffer_kernel", k.Name, stats.Split{}, k.Runs, 0, stats.Times{})
+	}
 	for _, t := range slices.Concat(r.Transfers, r.Commands) {
 		add(t.Kind, t.Name, t.Split, t.Count, t.Timed, t.Times, t.Bytes, when(t.Bandwidth > 0, fmt.Sprintf("%.0f", t.Bandwidth)))
 	}

@@ -65,3 +65,16 @@ func TestReportCSVKeepsTextInert(t *testing.T) {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }
+
+func TestKernelsInCommandBuffers(t *testing.T) {
+	b := tracetest.New(trace.Header{})
+	buffer := b.Create(api.ClCreateCommandBufferKHR, tracetest.Args{"num_queues": 1, "queues": b.Queue(0)})
+	for _, name := range []string{"once", "_Z5twicev", "_Z5twicev"} {
+		b.Call(api.ClCommandNDRangeKernelKHR, tracetest.Args{"command_buffer": buffer, "kernel": b.Kernel(name)})
+	}
+	for range 3 {
+		b.Call(api.ClEnqueueCommandBufferKHR, tracetest.Args{"command_buffer": buffer})
+	}
+	b.Call(api.ClReleaseCommandBufferKHR, tracetest.Args{"command_buffer": buffer})
+	wantInReport(t, reportOf(b.File(t), 0), "Runs Kernel\n 6 twice()\n 3 once\n")
+}

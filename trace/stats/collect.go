@@ -23,7 +23,8 @@ type collector struct {
 	calls      []callRow // by api.ID
 	unknown    map[string]*callRow
 	balances   map[string]*balance
-	unreturned int64 // calls
+	batches    map[*timeline.Batch]int64 // how often each was enqueued
+	unreturned int64                     // calls
 }
 
 type callRow struct {
@@ -43,15 +44,16 @@ type process struct {
 // Collect makes the report of timelines, for what their filters select.
 func Collect(timelines []*timeline.Timeline, options Options) *Report {
 	c := &collector{Options: options, budget: sharedDistinct, calls: make([]callRow, len(api.Funcs)),
-		unknown: map[string]*callRow{}, balances: map[string]*balance{}}
+		unknown: map[string]*callRow{}, balances: map[string]*balance{}, batches: map[*timeline.Batch]int64{}}
 	c.groups.all = map[groupKey]*group{}
-	c.report = Report{Complete: true, Kernels: []Kernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
+	c.report = Report{Complete: true, Kernels: []Kernel{}, Batched: []BatchedKernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
 		Calls: []Call{}, Builds: []Build{}, Queues: []Queue{}, Devices: []Device{}, Imbalance: []Imbalance{}}
 	for i, name := range timeline.Names(timelines) {
 		p := &process{Process: Process{Name: name}, Timeline: timelines[i], devices: map[trace.Object]*deviceUse{}, callers: map[uint32]string{}}
 		c.walk(p)
 	}
 	c.listGroups()
+	c.listBatched()
 	c.listCalls()
 	c.listImbalance()
 	c.trimBuilds()
@@ -80,13 +82,13 @@ func (c *collector) walk(p *process) {
 
 func (c *collector) addCall(p *process, call *trace.Call) {
 	f, duration := call.Func, call.End-call.Start
+	p.Calls++
 	row := c.callRow(f)
 	if row == nil {
 		return
 	}
 	row.Count++
 	row.add(duration, 1, &c.budget)
-	p.Calls++
 	p.CallTime += duration
 	if call.Status != 0 {
 		row.Failed++
@@ -161,5 +163,7 @@ func (c *collector) addCommand(p *process, m *timeline.Command) {
 		p.KernelTime += m.Duration() * m.Weight
 	} else if m.Transfers() {
 		p.TransferTime += m.Duration() * m.Weight
+	} else if m.Batch != nil {
+		c.batches[m.Batch]++
 	}
 }

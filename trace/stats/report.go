@@ -8,17 +8,18 @@ import "github.com/cltape/cltape/trace"
 
 // Report holds the statistics. Kernels, Transfers, Commands, Calls and Builds have the most time first.
 type Report struct {
-	Complete  bool        `json:"complete"` // no trace is cut short or damaged
-	Notes     []string    `json:"notes"`    // what a reader must know to trust the figures
-	Kernels   []Kernel    `json:"kernels"`
-	Transfers []Transfer  `json:"transfers"`
-	Commands  []Transfer  `json:"other_commands"` // command buffers, markers and the like
-	Calls     []Call      `json:"calls"`
-	Builds    []Build     `json:"builds"` // the MaxBuilds longest
-	Queues    []Queue     `json:"queues"`
-	Devices   []Device    `json:"devices"`
-	Processes []Process   `json:"processes"`
-	Imbalance []Imbalance `json:"imbalance"` // if there are several processes; the greatest excess first
+	Complete  bool            `json:"complete"` // no trace is cut short or damaged
+	Notes     []string        `json:"notes"`    // what a reader must know to trust the figures
+	Kernels   []Kernel        `json:"kernels"`
+	Batched   []BatchedKernel `json:"command_buffer_kernels"`
+	Transfers []Transfer      `json:"transfers"`
+	Commands  []Transfer      `json:"other_commands"` // command buffers, markers and the like
+	Calls     []Call          `json:"calls"`
+	Builds    []Build         `json:"builds"` // the MaxBuilds longest
+	Queues    []Queue         `json:"queues"`
+	Devices   []Device        `json:"devices"`
+	Processes []Process       `json:"processes"`
+	Imbalance []Imbalance     `json:"imbalance"` // if there are several processes; the greatest excess first
 }
 
 // Split tells apart the rows of one name. It has the parts that Options.By asks for.
@@ -46,6 +47,12 @@ type Kernel struct {
 	MaxWorkGroup  uint64 `json:"max_work_group_size"`
 	LocalMemory   uint64 `json:"local_memory_bytes"`
 	PrivateMemory uint64 `json:"private_memory_bytes"`
+}
+
+// BatchedKernel is a kernel in command buffers. The driver times those only as a whole.
+type BatchedKernel struct {
+	Name string `json:"name"`
+	Runs int64  `json:"runs"`
 }
 
 // Transfer is the commands that one function enqueued.
@@ -138,7 +145,7 @@ type Process struct {
 
 	Start        int64  `json:"start_ns"` // after the earliest trace's
 	Duration     int64  `json:"duration_ns"`
-	Calls        int64  `json:"calls"`
+	Calls        int64  `json:"calls"` // as trace.Summary counts them, with callbacks
 	Launches     int64  `json:"launches"`
 	KernelTime   int64  `json:"kernel_ns"`
 	TransferTime int64  `json:"transfer_ns"`

@@ -15,6 +15,7 @@ type Command struct {
 	Func   *api.Func
 	Name   string      // the kernel's as the program spells it (see Demangle), or else the function's
 	Kernel *trace.Info // of a launch; may be nil
+	Batch  *Batch      // of a command buffer that holds kernels
 	Queue  *Queue
 	Thread uint32
 	Stack  uint32 // a key of Timeline.Stacks, or 0
@@ -36,6 +37,11 @@ type Command struct {
 
 	deviceStart uint64
 	selected    bool
+}
+
+// Batch is the content of a command buffer. It stays valid after the walk.
+type Batch struct {
+	Kernels map[string]int64 // how often each is in it, by its name as the program spells it
 }
 
 // Outcome says what is known of a command's times.
@@ -129,6 +135,8 @@ func (w *walker) describe(m *Command, c *trace.Call) {
 		} else {
 			m.Global[0], m.Local[0] = 1, 1
 		}
+	case api.Batch:
+		m.Batch = w.batches[c.Arg("command_buffer").Object()]
 	case api.Read, api.Write, api.Copy, api.Fill, api.Migrate:
 		m.Bytes = w.bytesMoved(c)
 	case api.Map:
@@ -138,6 +146,22 @@ func (w *walker) describe(m *Command, c *trace.Call) {
 		address := c.Arg("ptr").Word
 		m.Bytes = w.mapped[address]
 		delete(w.mapped, address)
+	}
+}
+
+// followBatch applies a successful call that may change a command buffer.
+func (w *walker) followBatch(c *trace.Call) {
+	switch c.Func.ID {
+	case api.ClCommandNDRangeKernelKHR:
+		id := c.Args[0].Object()
+		if w.batches[id] == nil {
+			w.batches[id] = &Batch{map[string]int64{}}
+		}
+		w.batches[id].Kernels[w.Objects.Get(c.ObjectAt(c.Func.Kernel)).Name()]++
+	case api.ClReleaseCommandBufferKHR:
+		if id := c.Args[0].Object(); w.Objects.Get(id) == nil {
+			delete(w.batches, id)
+		}
 	}
 }
 

@@ -43,6 +43,7 @@ type Timeline struct {
 	Queues  []*Queue // those that got a command, in the order of their first
 	End     int64    // the last time on the host
 	tally
+	selectsKernel func(name string) bool
 }
 
 // Align puts traces on one axis, which begins with the earliest. Traces from different hosts agree

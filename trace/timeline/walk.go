@@ -37,6 +37,7 @@ type walker struct {
 	events    []event
 	mapped    map[uint64]uint64 // the size of the mapping at an address
 	memory    memory
+	batches   map[trace.Object]*Batch // by command buffer
 	pending   trace.Pending[*Command]
 	batch     []*Command
 	spare     []*Command
@@ -49,7 +50,7 @@ func (t *Timeline) Walk(v Visitor) error { return (&walker{Timeline: t, Visitor:
 func (w *walker) run() error {
 	w.Objects, w.Stacks, w.Queues, w.End = trace.Objects{}, map[uint32][]trace.Frame{}, nil, w.Shift
 	w.queues, w.cursors, w.mapped = map[trace.Object]*Queue{}, map[trace.Object]*cursor{}, map[uint64]uint64{}
-	w.memory, w.tally = newMemory(), tally{}
+	w.memory, w.batches, w.tally, w.selectsKernel = newMemory(), map[trace.Object]*Batch{}, tally{}, w.Filter.Kernels.Matcher()
 	reader := w.File.Reader()
 	for n := 0; ; n++ {
 		record := reader.Next()
@@ -120,6 +121,8 @@ func (w *walker) call(c *trace.Call) {
 		w.enqueue(c, selected)
 	} else if f.Blocks {
 		w.wait(c)
+	} else {
+		w.followBatch(c)
 	}
 }
 
