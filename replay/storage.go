@@ -184,8 +184,12 @@ func runs(s trace.Shape) iter.Seq2[uint64, uint64] {
 func (r region) written(certain bool) {
 	for at, size := range runs(r.shape) {
 		start := r.offset + at
-		if r.writers.Clear(start, start+size); certain {
+		if certain {
 			r.defined.Set(start, start+size, true)
+		}
+		// Cutting a hole for each row of a rectangle would cost more than naming the host is worth.
+		if size == r.shape.Size() {
+			r.writers.Clear(start, start+size)
 		}
 	}
 	r.exposed = r.exposed || !certain

@@ -55,7 +55,16 @@ func (e *engine) enqueueTransfer(c *call) (err error) {
 		return cmp.Or(e.submit(c), errMalformed)
 	}
 	t.address += lead
-	return e.move(c, t, c.Func.Command == api.Write, func(ours uint64) { c.set("ptr", ours-lead) })
+	recorded := t.host
+	return e.move(c, t, c.Func.Command == api.Write, func(ours uint64) {
+		if c.set("ptr", ours-lead); t.host != recorded {
+			for _, pitch := range []string{"host_row_pitch", "host_slice_pitch", "row_pitch", "slice_pitch"} {
+				c.set(pitch, 0)
+			}
+			c.set("host_origin", cl.List(0, 0, 0))
+			c.set("ptr", ours)
+		}
+	})
 }
 
 // enqueueMemcpy replays a copy whose ends may each be an allocation or ordinary memory.
@@ -189,6 +198,10 @@ func (e *engine) bindSource(c *call, t *transfer) (*staged, error) {
 			e.host.fed[c.Index] = t
 		}
 		return nil, e.load(t.memory, t.host, input.Blob, t.region, skip)
+	}
+	// A tile of a large array is staged without the rest of the array.
+	if h := t.host; h.Span()/4 > max(h.Size(), worthKeeping) {
+		t.host = pitched(h.RowBytes, h.Rows, h.Slices, 0, 0)
 	}
 	s, err := e.stage(c.Index, input.Blob, t.host, t.region)
 	t.memory = s.data

@@ -120,6 +120,10 @@ static void rectangles_and_fills(void) {
   size_t here[] = {12, 2, 1}, there[] = {4, 1, 0}, region[] = {36, 3, 2};
   TRY(clEnqueueFillBuffer(cl.queue, whole, host, 8, 0, 4 * SIZE, 0, NULL, NULL));
   TRY(clEnqueueWriteBufferRect(cl.queue, whole, CL_FALSE, here, there, region, 64, 320, 80, 400, host, 0, NULL, NULL));
+  static cl_uint wide[1 << 18];
+  count_from(wide, COUNT(wide), 70);
+  TRY(clEnqueueWriteBufferRect(cl.queue, whole, CL_TRUE, there, here, region, 64, 320, 1 << 14, 1 << 18, wide, 0, NULL,
+                               NULL));
   mix(part, 2);
   TRY(clEnqueueCopyBufferRect(cl.queue, whole, other, here, there, region, 64, 320, 48, 0, 0, NULL, NULL));
   TRY(clEnqueueMigrateMemObjects(cl.queue, 1, &other, CL_MIGRATE_MEM_OBJECT_HOST, 0, NULL, NULL));

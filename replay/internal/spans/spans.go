@@ -53,9 +53,12 @@ func (m *Map[T]) Set(start, end uint64, value T) {
 		return
 	}
 	i := m.search(start)
-	if i < len(m.spans) && m.spans[i].Start == start && m.spans[i].End == end {
+	switch within := i < len(m.spans) && m.spans[i].Start <= start && m.spans[i].End >= end; {
+	case within && m.spans[i].Value == value:
+		return
+	case within && m.spans[i].Start == start && m.spans[i].End == end:
 		m.spans[i].Value = value
-	} else {
+	default:
 		m.Clear(start, end)
 		i = m.search(start)
 		m.spans = slices.Insert(m.spans, i, Span[T]{start, end, value})
