@@ -37,6 +37,7 @@ typedef struct {
   int role; // of shape, when the call's flags have EXIT_TRANSFER
   Shape shape;
   struct Mapping *mapping;
+  word transfers; // of its queue, before a call that waits for them
 } Command;
 
 typedef struct {

@@ -29,7 +29,7 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   Command *m = &c->command;
   m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = (word)no_event, m->gate = (Gate){0};
   m->key ^= size << 16;
-  m->queue = find_queue(queue);
+  awaiting(c, queue);
   if (LOAD(closed_gates) && m->queue) {
     pthread_mutex_lock(&objects_lock);
     m->gate = find_gate(c, num_events, wait_list);
@@ -159,6 +159,7 @@ void command_enqueued(Call *c) {
     m->queue->gate = m->gate;
     pthread_mutex_unlock(&objects_lock);
   }
+  if (m->blocking && transfer && m->queue && !LOAD(m->queue->out_of_order)) awaited(c);
   if (m->blocking) reveal(c, event);
   else if (due) harvest(c, m->queue, 0), reveal_transfers(c, 0);
   if (transfer && m->blocking) emit_contents(c->thread, ROLE_OUTPUT, c->token, m->shape);

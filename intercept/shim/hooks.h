@@ -53,6 +53,8 @@ void image_contents(Call *c, word flags, word host_ptr, word width, word height,
 void described_image_contents(Call *c, word flags, word host_ptr, word desc);
 
 // transfer.c
+void awaiting(Call *c, word queue);
+void awaited(Call *c);
 void sends(Call *c, Shape shape);
 void receives(Call *c, Shape shape);
 void copies(Call *c, word dst, word src, word size);

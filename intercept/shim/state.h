@@ -28,6 +28,7 @@ typedef struct Queue {
   struct Followed *first, *last;
   word count, poll_at, sweep_at;
   struct Transfer *first_transfer, *last_transfer;
+  word transfers, transfers_waited_for; // counts
 } Queue;
 
 extern Queue *all_queues;

@@ -4,7 +4,7 @@
 // A Transfer is a command that has not ended, and either delivers bytes or is held back by a user event.
 typedef struct Transfer {
   struct Transfer *previous, *next;
-  word event;
+  word event, serial;
   uint32_t token;
   int role;
   Shape shape;
@@ -68,8 +68,20 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible) {
   if ((x->previous = q->last_transfer)) x->previous->next = x;
   else STORE(q->first_transfer, x);
   q->last_transfer = x;
+  STORE(q->transfers, x->serial = q->transfers + 1);
   ADD(unfinished, 1);
   pthread_mutex_unlock(&memory_lock);
+}
+
+// These go around a call that waits for all of a queue's earlier commands. Rusticl's events may still say
+// otherwise once it has returned.
+void awaiting(Call *c, word queue) {
+  c->command.queue = find_queue(queue);
+  c->command.transfers = c->command.queue ? LOAD(c->command.queue->transfers) : 0;
+}
+
+void awaited(Call *c) {
+  if (c->command.transfers) STORE(c->command.queue->transfers_waited_for, c->command.transfers);
 }
 
 // A program that never learns of a read's end may have unmapped its destination since.
@@ -99,6 +111,7 @@ static void poll_queue(Call *c, Queue *q, word ended_event, bool resend) {
     pthread_mutex_unlock(&memory_lock);
     bool held = x->gate.serial && held_back(x);
     int32_t status = x->event == ended_event ? CL_COMPLETE : event_status(x->event);
+    if (status > CL_COMPLETE && x->serial <= LOAD(q->transfers_waited_for)) status = CL_COMPLETE;
     pthread_mutex_lock(&memory_lock);
     if (!x->finished && status <= CL_COMPLETE) finish(c, x, status == CL_COMPLETE);
     if (!x->finished && resend && !held && x->role == ROLE_INPUT && status > CL_RUNNING)

@@ -513,10 +513,12 @@ static COMPACT word record_clFinish(void *fn, const word *a) {
   word (*driver)(word queue) = fn;
   Call c;
   if (!call_begin(&c, FN_clFinish, fn)) return driver(queue);
+  awaiting(&c, queue);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(queue);
   call_returned(&c, (int32_t)c.result);
+  if (!c.status) awaited(&c);
   call_exit(&c, NO_SPANS);
   reveal(&c, 0);
   return call_end(&c);
