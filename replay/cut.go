@@ -287,59 +287,6 @@ func (x *cutter) end() error {
 	return nil
 }
 
-// clearStale zeroes the inputs that hold the launch's results already, because an earlier launch computed
-// the same. A kernel that wrote nothing would pass with those. They are found by trial: the launch must
-// give the same outputs without them.
-func (x *cutter) clearStale(s *solo, inputs, outputs []content, took time.Duration) error {
-	// Zeros where a kernel expects an index can make it loop for ever.
-	usual := x.e.watch.limit.Swap(int64(2*time.Second + 10*took))
-	defer x.e.watch.limit.Store(usual)
-	tried := false
-	for i, in := range inputs {
-		if !in.writable || x.saved[in.storage].reached.At(in.offset).Value || isZero(in.data) || !bytes.Equal(in.data, outputs[i].data) {
-			continue
-		}
-		tried = true
-		trial := slices.Clone(inputs)
-		trial[i].data = make([]byte, len(in.data))
-		got, err := s.runOn(trial)
-		if err == nil && !bytes.Equal(got[i].data, in.data) {
-			// The launch may write only a part, and then the rest stays.
-			for at, b := range got[i].data {
-				if b == 0 {
-					trial[i].data[at] = in.data[at]
-				}
-			}
-			if bytes.Equal(trial[i].data, in.data) {
-				continue
-			}
-			got, err = s.runOn(trial)
-		}
-		if err != nil {
-			return err
-		}
-		if slices.EqualFunc(got, outputs, func(a, b content) bool { return bytes.Equal(a.data, b.data) }) {
-			inputs[i] = trial[i]
-			x.remark("%s held the results of launch %d before it ran; they are cleared, so that a kernel which writes nothing fails", in.storage, s.number)
-		}
-	}
-	if !tried {
-		return nil
-	}
-	return rewrite(outputs)
-}
-
-// runOn runs the launch on inputs and returns its outputs.
-func (s *solo) runOn(inputs []content) ([]content, error) {
-	if err := rewrite(inputs); err != nil {
-		return nil, err
-	}
-	if _, err := s.run(s.local); err != nil {
-		return nil, err
-	}
-	return reread(inputs)
-}
-
 // content is a range of a storage as it is on the device.
 type content struct {
 	storage *storage

@@ -140,66 +140,68 @@ func (s *search) begin() (err error) {
 	return err
 }
 
+// worker returns one that tries sizes with a build.
+func (s *search) worker(options string, how *trial) *worker {
+	t := s.taken
+	k := &worker{trace: s.trace, job: job{Options: s.Judging, Name: t.file.Path, Size: t.file.Size, Scratch: t.scratch, Trial: how}}
+	k.job.Device, k.job.Timeout, k.job.Timing, k.job.Repeat, k.job.BuildOptions = t.device.ID, s.Timeout, "off", 0, options
+	how.Snapshot = t.Snapshot
+	return k
+}
+
 // tryBuild tries a build in a worker, and goes on in another after each candidate that ends one.
 func (s *search) tryBuild(build int) error {
-	t, options := s.taken, s.builds[build]
-	k := &worker{trace: s.trace, job: job{Options: s.Judging, Name: t.file.Path, Size: t.file.Size, Scratch: t.scratch,
-		Trial: &trial{Snapshot: t.Snapshot, Sizes: s.sizes, MaxSizes: s.MaxSizes, Runs: s.Judging.Repeat}}}
-	k.job.Device, k.job.Timeout, k.job.Timing, k.job.Repeat, k.job.BuildOptions = t.device.ID, s.Timeout, "off", 0, options
+	how := &trial{Sizes: s.sizes, MaxSizes: s.MaxSizes, Runs: s.Judging.Repeat}
+	ended := func(entry trialEntry) {
+		how.Skip++
+		s.fixedLocal = s.fixedLocal || entry.FixedLocal
+		s.add(entry.Candidate, build, entry.Total-how.Skip)
+	}
 	for {
-		trying, total, err := s.follow(k, build)
+		how.Best = s.best
+		last, err := s.follow(s.worker(s.builds[build], how), ended)
 		crash, fatal := errors.AsType[*driverError](err)
 		switch {
 		case err == nil:
 			return s.checkRecorded()
 		case errors.Is(err, errInterrupted) || s.result.Recorded == nil:
 			return err
-		case trying == nil:
-			s.add(outcome.Candidate{Options: options, Fault: outcome.NoBuild, Reason: firstError(err.Error())}, build, 0)
+		case last == nil:
+			s.add(outcome.Candidate{Options: s.builds[build], Fault: outcome.NoBuild, Reason: firstError(err.Error())}, build, 0)
 			return nil
-		case !fatal:
+		case !fatal || last.Ended:
 			return err
 		}
-		trying.Fault, trying.Reason = outcome.Fatal, "the driver "+crash.what
-		k.job.Trial.Skip++
-		if s.add(*trying, build, total-k.job.Trial.Skip); k.job.Trial.Skip == total {
+		last.Fault, last.Reason = outcome.Fatal, "the driver "+crash.what
+		if ended(*last); how.Skip >= last.Total {
 			return nil
 		}
 	}
 }
 
-// follow runs a worker and takes in its log. It returns the candidate that the worker ended in, if any, and
-// how many the build has.
-func (s *search) follow(k *worker, build int) (trying *outcome.Candidate, total int, err error) {
+// follow runs a worker, and passes on each candidate that ends. It returns the last entry of the log, if any.
+func (s *search) follow(k *worker, ended func(trialEntry)) (last *trialEntry, err error) {
 	log, err := os.Create(filepath.Join(s.taken.scratch, trialLog))
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	defer log.Close()
 	read := int64(0)
-	catchUp := func(int64) {
+	k.progress = func(int64) {
 		start, _ := log.Seek(read, io.SeekStart)
-		var entry trialEntry
-		for decoder := json.NewDecoder(log); decoder.Decode(&entry) == nil; entry = (trialEntry{}) {
-			read, total, s.fixedLocal = start+decoder.InputOffset(), entry.Total, entry.FixedLocal || s.fixedLocal
-			if candidate := entry.Candidate; entry.Ended {
-				k.job.Trial.Skip++
-				trying = nil
-				s.add(candidate, build, total-k.job.Trial.Skip)
-			} else {
-				trying = &candidate
+		for decoder, entry := json.NewDecoder(log), new(trialEntry); decoder.Decode(entry) == nil; entry = new(trialEntry) {
+			if read, last = start+decoder.InputOffset(), entry; entry.Ended {
+				ended(*entry)
 			}
 		}
 	}
-	k.progress, k.job.Trial.Best = catchUp, s.best
 	r, err := k.run(s.ctx)
-	catchUp(0)
-	if r != nil {
+	if k.progress(0); r != nil {
 		for _, remark := range r.Remarks {
 			s.result.Remarks = addOnce(s.result.Remarks, remark)
 		}
 	}
-	return trying, total, err
+	return last, err
 }
 
 // add takes in a candidate of a build that has some more left.
@@ -236,15 +238,56 @@ func firstError(message string) string {
 }
 
 func (s *search) rank() {
-	const worthIt = 1.03
 	r := &s.result
 	slices.SortStableFunc(r.Ranked, func(a, b outcome.Candidate) int { return cmp.Compare(a.Median, b.Median) })
 	// The wrong ones come first, the fastest of them at the top, since those are the tempting ones.
 	slices.SortStableFunc(r.Rejected, func(a, b outcome.Candidate) int { return cmp.Compare(b.Speedup, a.Speedup) })
-	if len(r.Ranked) == 0 || r.Ranked[0].Speedup < worthIt || r.Ranked[0].High >= r.Recorded.Low {
+	if len(r.Ranked) == 0 || !clearlyFaster(&r.Ranked[0], r.Recorded) {
 		return
 	}
-	if r.Best = &r.Ranked[0]; s.fixedLocal && r.Best.Options == "" {
+	best, recorded := r.Ranked[0], *r.Recorded
+	if !r.Interrupted {
+		if err := s.retime(&best, &recorded); err != nil && !errors.Is(err, errInterrupted) {
+			r.Remarks = append(r.Remarks, "the fastest candidate failed when it was tried again: "+firstError(err.Error()))
+			return
+		} else if !clearlyFaster(&best, &recorded) {
+			r.Remarks = append(r.Remarks, "the fastest candidate lost its lead when it was timed in turn with the recorded launch")
+			return
+		}
+	}
+	best.Speedup = float64(recorded.Median) / float64(best.Median)
+	if r.Best = &best; s.fixedLocal && best.Options == "" {
 		r.Remarks = append(r.Remarks, "the kernel declares arrays in local memory; make sure that they suit the new work-group size, since an overrun need not show")
 	}
+}
+
+func clearlyFaster(a, b *outcome.Candidate) bool {
+	const worthIt = 1.03
+	return float64(a.Median)*worthIt <= float64(b.Median) && a.High < b.Low
+}
+
+// retime times candidates again, by turns. The fastest of many may only have met a quiet moment.
+func (s *search) retime(candidates ...*outcome.Candidate) (err error) {
+	const rounds = 3
+	times := make([][]int64, len(candidates))
+	for turn := 0; turn < rounds*len(candidates) && err == nil; turn++ {
+		i := turn % len(candidates)
+		how := &trial{Sizes: [][]uint64{candidates[i].Local}, Exactly: true, Runs: (s.Judging.Repeat + rounds - 1) / rounds}
+		var last *trialEntry
+		if last, err = s.follow(s.worker(candidates[i].Options, how), func(trialEntry) {}); err == nil && last.Fault != "" {
+			err = errors.New(last.Reason)
+		} else if err == nil {
+			times[i] = append(times[i], last.Times...)
+		}
+	}
+	for i := 0; i < len(candidates) && err == nil; i++ {
+		summarize(candidates[i], times[i])
+	}
+	return err
+}
+
+func summarize(c *outcome.Candidate, times []int64) {
+	c.Runs, c.Median = len(times), median(times)
+	c.Low, c.High = times[len(times)/4], times[len(times)-1-len(times)/4]
+	c.Spread = float64(c.High-c.Low) / float64(c.Median)
 }

@@ -23,6 +23,7 @@ import (
 type trial struct {
 	Snapshot *snapshot.Snapshot
 	Sizes    [][]uint64 // besides the recorded one; if none, the valid ones
+	Exactly  bool       // Sizes are all
 	MaxSizes int
 	Runs     int
 	Skip     int   // the candidates that earlier workers tried
@@ -36,6 +37,7 @@ const trialLog = "trials"
 type trialEntry struct {
 	outcome.Candidate
 	Ended      bool
+	Times      []int64
 	Total      int
 	FixedLocal bool // the kernel declares arrays in local memory
 }
@@ -81,7 +83,7 @@ func (t *trier) run(s *solo) error {
 			return err
 		}
 		cl.Reset()
-		if status, refused := errors.AsType[cl.Status](t.try(&entry.Candidate)); refused {
+		if status, refused := errors.AsType[cl.Status](t.try(&entry)); refused {
 			entry.Fault, entry.Reason = outcome.Refused, status.Error()
 		}
 		entry.Ended = true
@@ -136,6 +138,9 @@ func itemsIn(size []uint64) uint64 {
 
 // candidates returns the work-group sizes to try, the recorded one first.
 func (t *trier) candidates() [][]uint64 {
+	if t.Exactly {
+		return t.Sizes
+	}
 	if required := t.groupInfo(api.CL_KERNEL_COMPILE_WORK_GROUP_SIZE); required.At(0) != 0 && required.Len() >= len(t.global) {
 		if t.Sizes != nil {
 			t.e.remark("the kernel requires its work-group size, so no other is tried")
@@ -215,7 +220,8 @@ func (t *trier) sizeLocals(c *outcome.Candidate) error {
 }
 
 // try checks and times a candidate. Its errors are the driver's.
-func (t *trier) try(c *outcome.Candidate) error {
+func (t *trier) try(entry *trialEntry) error {
+	c := &entry.Candidate
 	// The first run may include compiling, and follows a candidate that may have written anywhere.
 	if err := cmp.Or(t.sizeLocals(c), rewrite(t.inputs)); err != nil {
 		return err
@@ -242,9 +248,8 @@ func (t *trier) try(c *outcome.Candidate) error {
 		}
 		times = append(times, duration)
 	}
-	c.Runs, c.Median = len(times), median(times)
-	c.Low, c.High = times[len(times)/4], times[len(times)-1-len(times)/4]
-	c.Spread = float64(c.High-c.Low) / float64(c.Median)
+	entry.Times = times
+	summarize(c, times)
 	err := t.judge(c) // a race may show only now
 	if c.Fault == "" && err == nil {
 		t.Best = min(cmp.Or(t.Best, c.Median), c.Median)

@@ -94,5 +94,6 @@ func Tuned(w io.Writer, r *outcome.Tuning) {
 	if r.Best.LocalBytes != nil {
 		fmt.Fprintf(w, "Note: the arguments in local memory then need %s bytes\n", joined(r.Best.LocalBytes, " and "))
 	}
-	fmt.Fprintf(w, "Best: %s, %.2f times as fast (%s against %s)\n", candidateName(r.Best), r.Best.Speedup, Duration(r.Best.Median), Duration(r.Recorded.Median))
+	fmt.Fprintf(w, "Best: %s, %.2f times as fast (%s against %s)\n", candidateName(r.Best), r.Best.Speedup,
+		Duration(r.Best.Median), Duration(int64(float64(r.Best.Median)*r.Best.Speedup)))
 }

@@ -10,7 +10,8 @@ type Tuning struct {
 	Recorded *Candidate  `json:"recorded"`
 	Ranked   []Candidate `json:"ranked"`
 	Rejected []Candidate `json:"rejected"`
-	// Best is the first of Ranked if that is clearly faster than Recorded, and else nil.
+	// Best is the first of Ranked if that is clearly faster than Recorded, and else nil. Its figures come from
+	// timing the two again, by turns.
 	Best        *Candidate `json:"best"`
 	Interrupted bool       `json:"interrupted"`
 	Remarks     []string   `json:"remarks"`
