@@ -29,11 +29,19 @@ func faults(list []outcome.Candidate) (lines []string) {
 }
 
 // Groups of one item cost this kernel many times what its work does, on any machine.
-func TestTuneFindsABetterSizeAndRejectsWrongBuilds(t *testing.T) {
+func TestTuneFindsAFasterSize(t *testing.T) {
+	env := cltest.PoCL(t)
+	r := tune(t, env, example(t, env, "brighten", "1"), "--launch", "0", "--max-sizes", "2")
+	if r.Best == nil || slices.Equal(r.Best.Local, r.Recorded.Local) || len(r.Ranked) != 4 {
+		t.Errorf("best is %+v of %+v", r.Best, r.Ranked)
+	}
+}
+
+func TestTuneRejectsWrongBuilds(t *testing.T) {
 	env := cltest.PoCL(t)
 	r := tune(t, env, record(t, env, "extract/repeated"), "--launch", "1", "--sizes", "1024", "-D", "SHARE=4096,0,x,1")
-	if r.Best == nil || !slices.Equal(r.Best.Local, []uint64{1024}) || len(r.Ranked) != 4 || r.Recorded.Local[0] != 1 {
-		t.Errorf("best is %+v of %+v", r.Best, r.Ranked)
+	if got, want := faults(r.Ranked), []string{"[1024]  ", "[1024] -DSHARE=1 ", "[1]  ", "[1] -DSHARE=1 "}; !slices.Equal(got, want) {
+		t.Errorf("ranked %q, want %q", got, want)
 	}
 	want := []string{"[1024] -DSHARE=0 fatal", "[1024] -DSHARE=4096 wrong", "[1] -DSHARE=0 fatal", "[1] -DSHARE=4096 wrong", "[] -DSHARE=x does not build"}
 	if got := faults(r.Rejected); !slices.Equal(got, want) {

@@ -47,7 +47,7 @@ func pages(t *testing.T) map[string]string {
 
 // Each page's sh blocks run as one script, in a folder that holds only the examples.
 func TestCommandsInDocs(t *testing.T) {
-	programs := []string{example(t, "matmul"), example(t, "pipeline"), example(t, "histogram")}
+	programs := []string{example(t, "matmul"), example(t, "pipeline"), example(t, "histogram"), example(t, "brighten")}
 	for path, text := range pages(t) {
 		script := ""
 		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {

@@ -13,7 +13,7 @@ func example(t *testing.T, name string) string {
 }
 
 func TestExamples(t *testing.T) {
-	for name, launches := range map[string]int64{"matmul": 10, "pipeline": 16, "histogram": 2} {
+	for name, launches := range map[string]int64{"matmul": 10, "pipeline": 16, "histogram": 2, "brighten": 1} {
 		t.Run(name, func(t *testing.T) {
 			env := cltest.PoCL(t)
 			path, result := env.Record(t, "--", example(t, name))
