@@ -77,7 +77,10 @@ type layout struct {
 	format Format
 	w      io.Writer
 	out    []byte
-	err    error
+	// One buffer is written while the next is filled, as the kernel's copy is a third of the work.
+	writing []byte
+	written chan error // gets the outcome of that write
+	err     error
 
 	names          map[Name]*Name // by the name as the trace spells it
 	groups, tracks int
@@ -87,7 +90,8 @@ type layout struct {
 
 // Write fits the timelines' clocks, walks them and writes them in a format.
 func Write(w io.Writer, timelines []*timeline.Timeline, format Format) error {
-	l := &layout{format: format, w: w, out: format.Begin(nil), names: map[Name]*Name{}}
+	l := &layout{format: format, w: w, out: format.Begin(nil), written: make(chan error, 1), names: map[Name]*Name{}}
+	l.written <- nil
 	for i, name := range timeline.Names(timelines) {
 		t := timelines[i]
 		t.Fit()
@@ -98,14 +102,19 @@ func Write(w io.Writer, timelines []*timeline.Timeline, format Format) error {
 	}
 	l.out = format.End(l.out, timeline.Caveats(timelines))
 	l.flush()
-	return l.err
+	return <-l.written
 }
 
+// flush waits for the previous write and begins the next, unless one has failed.
 func (l *layout) flush() {
-	if l.err == nil {
-		_, l.err = l.w.Write(l.out)
-	}
-	l.out = l.out[:0]
+	l.err = <-l.written
+	l.out, l.writing = l.writing[:0], l.out
+	go func(data []byte, err error) {
+		if err == nil {
+			_, err = l.w.Write(data)
+		}
+		l.written <- err
+	}(l.writing, l.err)
 }
 
 func (l *layout) put(out []byte) {
