@@ -25,7 +25,9 @@ func (p *Pending[T]) search(call int64) (int, bool) {
 
 // Put adds the value for a call that has none.
 func (p *Pending[T]) Put(call int64, value T) {
-	if len(p.items) == cap(p.items) && p.live < len(p.items)/2 {
+	if p.live == 0 {
+		p.items, p.head = p.items[:0], 0
+	} else if len(p.items) == cap(p.items) && p.live < len(p.items)/2 {
 		p.items, p.head = slices.DeleteFunc(p.items, func(item pendingItem[T]) bool { return item.taken }), 0
 	}
 	item := pendingItem[T]{call: call, value: value}

@@ -50,10 +50,10 @@ func finding(w io.Writer, f *check.Finding) {
 		totals = append(totals, Bytes(f.Bytes))
 	}
 	if f.Cost > 0 {
-		totals = append(totals, "costing "+Duration(f.Cost))
+		totals = append(totals, Duration(f.Cost)+" lost")
 	}
 	if totals != nil {
-		fmt.Fprintf(w, "  in all: %s\n", strings.Join(totals, ", "))
+		fmt.Fprintf(w, "  %s%s\n", when(f.Count > 1, "in all: "), strings.Join(totals, ", "))
 	}
 	if f.Hint != "" {
 		fmt.Fprintf(w, "  hint: %s\n", f.Hint)

@@ -50,13 +50,20 @@ func (t *lifetimes) revive(id trace.Object, kind api.ObjectKind) {
 	}
 }
 
+// handleParam is what checkHandles needs of an api.Param, which is too large to visit for every call.
+type handleParam struct {
+	position   uint8
+	object     api.ObjectKind
+	isArgument bool // of a kernel
+}
+
 // handleParams lists, for each function, the parameters through which the program passes handles.
-var handleParams = func() [][]int {
-	all := make([][]int, len(api.Funcs))
+var handleParams = func() [][]handleParam {
+	all := make([][]handleParam, len(api.Funcs))
 	for id, f := range api.Funcs {
 		for i, p := range f.Params {
 			if !p.Out && (p.Kind == api.Handle || p.Kind == api.Argument) && !f.Pseudo() {
-				all[id] = append(all[id], i)
+				all[id] = append(all[id], handleParam{uint8(i), p.Object, p.Kind == api.Argument})
 			}
 		}
 	}
@@ -65,17 +72,17 @@ var handleParams = func() [][]int {
 
 // checkHandles looks at a call's entry, since one that is given a released object may never return.
 func (k *checker) checkHandles(c *trace.Call) {
-	for _, i := range handleParams[c.Func.ID] {
-		a, p := &c.Args[i], &c.Func.Params[i]
+	for _, p := range handleParams[c.Func.ID] {
+		a := &c.Args[p.position]
 		if id := trace.Object(a.Word); id != 0 {
 			// A USM pointer may be passed as plain bytes, and lie where an object once did.
-			if grave := k.grave(id, p.Object); grave.id == id && (p.Kind != api.Argument || k.allocations.Find(a.At(0)) == nil) {
-				k.usedAfterRelease(c, grave, p.Object)
+			if grave := k.grave(id, p.object); grave.id == id && (!p.isArgument || k.allocations.Find(a.At(0)) == nil) {
+				k.usedAfterRelease(c, grave, p.object)
 			}
-		} else if p.Kind == api.Handle {
+		} else if !p.isArgument {
 			for j := range a.Len() {
-				if id := trace.Object(a.At(j)); id != 0 && k.grave(id, p.Object).id == id {
-					k.usedAfterRelease(c, k.grave(id, p.Object), p.Object)
+				if id := trace.Object(a.At(j)); id != 0 && k.grave(id, p.object).id == id {
+					k.usedAfterRelease(c, k.grave(id, p.object), p.object)
 				}
 			}
 		}

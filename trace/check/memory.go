@@ -111,6 +111,9 @@ func (m *memory) forget(id trace.Object) {
 
 // viewOf returns a live buffer or image, or nil.
 func (k *checker) viewOf(id trace.Object) *view {
+	if id == 0 {
+		return nil // most arguments are numbers
+	}
 	slot := k.memory.slot(id)
 	if *slot == nil || (*slot).id != id {
 		if *slot = k.memory.views[id]; *slot == nil {

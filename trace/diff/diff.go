@@ -84,8 +84,7 @@ func Compare(before, after *trace.File, options Options) (*Report, error) {
 	}
 	if a, b := strings.Join(times[0].devices, " and "), strings.Join(times[1].devices, " and "); a != b && a != "" && b != "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("the first ran on %s, and the second on %s", a, b))
-	}
-	if r.First != nil && r.First.unfilled && r.Call == nil {
+	} else if r.First != nil && r.First.unfilled && r.Call == nil {
 		r.Notes = append(r.Notes, "the program never filled that memory, so any of it that the kernels leave alone holds leftovers, which may differ")
 	}
 	r.Notes = append(r.Notes, results.notes...)
