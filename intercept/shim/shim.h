@@ -121,6 +121,7 @@ typedef struct {
 
 word table_get(const Table *table, word key);
 word *table_slot(Table *table, word key);
+void table_free(Table *table);
 
 // routes.c
 

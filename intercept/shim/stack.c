@@ -39,7 +39,7 @@ static Rules *current_rules(Thread *t) {
   dl_iterate_phdr(count_unloads, &unloads);
   if (!t->rules) t->rules = allocate(NULL, sizeof *t->rules);
   if (t->rules->unloads != unloads || t->rules->table.used > MAX_RULES) {
-    free(t->rules->table.entries);
+    table_free(&t->rules->table);
     *t->rules = (Rules){.unloads = unloads};
   }
   return t->rules;

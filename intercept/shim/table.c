@@ -42,3 +42,8 @@ word *table_slot(Table *table, word key) {
   STORE(e->key, key);
   return &e->value;
 }
+
+void table_free(Table *table) {
+  for (Entries *entries; (entries = table->entries); free(entries)) table->entries = entries->outgrown;
+  table->used = 0;
+}
