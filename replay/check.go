@@ -153,8 +153,8 @@ func (e *engine) compare(k check, equal bool) {
 		}
 	}
 	e.report.Tolerated += result.Tolerated
-	// An altered kernel that writes nothing passes where the right result is zero, unless it is looked into.
-	suspect := open && untouched && e.job.altered()
+	// A kernel that writes nothing, once altered or on another device, passes where the right result is zero.
+	suspect := open && untouched && !e.faithful()
 	if result.Differing == 0 && !suspect {
 		return
 	}

@@ -128,6 +128,9 @@ func (j *judgement) isFault(d *difference) bool {
 		}
 		return true
 	case d.Differing == 0:
+		if poisoned.Differing > 0 && !j.first.Same {
+			j.excuse(&poisoned, fmt.Sprintf("kernel %s does not write the zeros in %s here, and may have in the recording", d.Kernel, d.Buffer), true)
+		}
 		return false
 	case j.unaltered != nil:
 		certain = j.first.Same

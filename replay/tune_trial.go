@@ -270,7 +270,8 @@ func (t *trier) judge(c *outcome.Candidate) error {
 		where := region{out.storage, out.offset, trace.Linear(uint64(len(actual)))}
 		e.report.Differences = nil
 		e.compare(check{region: where, history: where.pieces(), exposed: true, expected: out.data, actual: actual}, bytes.Equal(out.data, actual))
-		for _, d := range e.report.Differences {
+		if at := slices.IndexFunc(e.report.Differences, isWrong); at >= 0 {
+			d := e.report.Differences[at]
 			c.Fault, c.Reason = outcome.WrongOutputs, fmt.Sprintf("%d of %d values differ in %s; at index %d, got %s and expected %s",
 				d.Differing, d.Compared, t.Snapshot.Memory[t.launch.Checks[i].Memory].Name, d.Index, d.Actual, d.Expected)
 		}

@@ -63,6 +63,12 @@ func TestKernelThatWritesNothing(t *testing.T) {
 	}
 }
 
+func TestZerosThatAnotherDeviceDoesNotWrite(t *testing.T) {
+	path := record(t, cltest.Rusticl(t), "results/zeros")
+	replay(t, cltest.PoCL(t), outcome.Match, path)
+	wantText(t, replay(t, quirky(t, "idle"), outcome.Unchecked, path).Remarks, "does not write the zeros")
+}
+
 func TestKernelThatWritesTooLittle(t *testing.T) {
 	env := cltest.PoCL(t)
 	path := record(t, env, "results/integers")
