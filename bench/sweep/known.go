@@ -19,6 +19,7 @@ var known = []struct {
 	{regexp.MustCompile(`r600-create-release-buffer-bug`), falseMatch, match, "the host overwrites the kernels' results before it reads"},
 	{regexp.MustCompile(`/zero_sized_enqueue$`), falseMatch, match, "its launches have no work-items"},
 	{regexp.MustCompile(`/out_of_order_event_`), falseMatch, match, "its kernels double and decrement 1, which gives 1"},
+	{regexp.MustCompile(`/ilogb\.cl$`), falseMatch, match, "its results are zeros in new memory, which only another device is made to prove"},
 	{regexp.MustCompile(`/svm_migrate$`), falseMatch, match, "its launches undo each other"},
 }
 
