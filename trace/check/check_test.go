@@ -118,3 +118,16 @@ func TestBinaryThatPortableRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestEmptyLaunchTouchesNothing(t *testing.T) {
+	for rows := range uint64(2) {
+		b := tracetest.New(trace.Header{})
+		queue, kernel, buffer := b.Queue(api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), b.Kernel("k"), b.Buffer(64)
+		b.Call(api.ClEnqueueFillBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": 64})
+		b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 8, "value": buffer})
+		launch := b.Launch(queue, kernel, tracetest.Args{"work_dim": 2, "global_size": []uint64{8, rows}})
+		if n := occurrences(check.Run(b.File(t)), check.Race, launch.Func.Name); n != int64(rows) {
+			t.Errorf("%d races with %d rows", n, rows)
+		}
+	}
+}

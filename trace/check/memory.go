@@ -167,7 +167,10 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 	a := access{region: region{loose: true}}
 	a.setCommand(o, at)
 	if c.Func.ID == api.ClEnqueueNDRangeKernel {
-		offset := &c.Args[globalOffsetAt]
+		offset, size := &c.Args[globalOffsetAt], &c.Args[globalSizeAt]
+		if isEmpty(size) {
+			return
+		}
 		a.shifted = offset.At(0)|offset.At(1)|offset.At(2) != 0
 	}
 	for i := range args {
@@ -194,4 +197,17 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 	}
 }
 
-var globalOffsetAt = api.Funcs[api.ClEnqueueNDRangeKernel].Param("global_offset")
+// isEmpty reports whether a global size has no work-item, which OpenCL 2.1 allows.
+func isEmpty(size *trace.Arg) bool {
+	for i := range size.Len() {
+		if size.At(i) == 0 {
+			return true
+		}
+	}
+	return size.Pointer == trace.Null
+}
+
+var (
+	globalOffsetAt = api.Funcs[api.ClEnqueueNDRangeKernel].Param("global_offset")
+	globalSizeAt   = api.Funcs[api.ClEnqueueNDRangeKernel].Param("global_size")
+)
