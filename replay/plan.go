@@ -64,7 +64,7 @@ func newPlan(file *trace.File) *plan {
 			p.addCall(record)
 		case *trace.Timing:
 			if k, ok := p.pending.Take(record.Call); ok && record.Valid() {
-				k.add(record.Duration(), int64(record.Weight))
+				k.add(record.Duration(), int64(max(record.Weight, 1)))
 				p.longest = max(p.longest, record.Duration())
 			}
 		case *trace.Memory:

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace/stats"
 )
 
 // kernelTimes collects the durations of the launches with one name, in bounded memory.
 type kernelTimes struct {
 	name            string
 	launches, timed int64
-	min, max        int64
-	samples         []int64 // of every stride-th timed launch
-	stride          int64
+	durations       stats.Distribution
+	budget          *stats.Budget
 	sum, weight     int64   // of the run under way
 	totals          []int64 // of the runs that have ended
 
@@ -24,21 +24,8 @@ type kernelTimes struct {
 
 // add counts a duration that stands for weight launches.
 func (k *kernelTimes) add(duration, weight int64) {
-	const maxSamples = 1 << 16
-	if k.timed == 0 {
-		k.min, k.stride = duration, 1
-	}
-	k.min, k.max, k.last = min(k.min, duration), max(k.max, duration), duration
-	k.sum, k.weight = k.sum+duration*weight, k.weight+weight
-	if k.timed%k.stride == 0 {
-		k.samples = append(k.samples, duration)
-	}
-	if k.timed++; len(k.samples) == maxSamples {
-		for i := range maxSamples / 2 {
-			k.samples[i] = k.samples[2*i]
-		}
-		k.samples, k.stride = k.samples[:maxSamples/2], 2*k.stride
-	}
+	k.durations.Add(duration, weight, k.budget)
+	k.timed, k.last, k.sum, k.weight = k.timed+1, duration, k.sum+duration*weight, k.weight+weight
 }
 
 // sample returns how many launches the next one stands for if it is to be timed, or 0. An event costs
@@ -75,15 +62,17 @@ func (k *kernelTimes) summary() outcome.Times {
 	if k.weight > 0 {
 		k.endRun()
 	}
-	t := outcome.Times{Timed: k.timed, Total: median(k.totals), Min: k.min, Median: median(k.samples), Max: k.max}
+	each := k.durations.Times()
+	t := outcome.Times{Timed: k.timed, Total: median(k.totals), Min: each.Min, Median: each.Median, Max: each.Max}
 	t.Spread = float64(slices.Max(k.totals)-slices.Min(k.totals)) / float64(max(t.Total, 1))
 	return t
 }
 
 // timesByKernel holds kernelTimes by name. The zero value is ready.
 type timesByKernel struct {
-	all  map[string]*kernelTimes
-	last *kernelTimes
+	all    map[string]*kernelTimes
+	last   *kernelTimes
+	budget stats.Budget
 }
 
 func (t *timesByKernel) of(name string) *kernelTimes {
@@ -94,7 +83,7 @@ func (t *timesByKernel) of(name string) *kernelTimes {
 		t.all = map[string]*kernelTimes{}
 	}
 	if t.all[name] == nil {
-		t.all[name] = &kernelTimes{name: name}
+		t.all[name] = &kernelTimes{name: name, budget: &t.budget}
 	}
 	t.last = t.all[name]
 	return t.last

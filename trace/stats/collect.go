@@ -18,7 +18,7 @@ type Options struct {
 type collector struct {
 	Options
 	report     Report
-	budget     int // see distribution.add
+	budget     Budget
 	groups     groups
 	calls      []callRow // by api.ID
 	unknown    map[string]*callRow
@@ -29,7 +29,7 @@ type collector struct {
 
 type callRow struct {
 	Call
-	distribution
+	durations Distribution
 }
 
 // process is what is gathered for one trace only.
@@ -43,7 +43,7 @@ type process struct {
 
 // Collect makes the report of timelines, for what their filters select.
 func Collect(timelines []*timeline.Timeline, options Options) *Report {
-	c := &collector{Options: options, budget: sharedDistinct, calls: make([]callRow, len(api.Funcs)),
+	c := &collector{Options: options, calls: make([]callRow, len(api.Funcs)),
 		unknown: map[string]*callRow{}, balances: map[string]*balance{}, batches: map[*timeline.Batch]int64{}}
 	c.groups.all = map[groupKey]*group{}
 	c.report = Report{Complete: true, Kernels: []Kernel{}, Batched: []BatchedKernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
@@ -88,7 +88,7 @@ func (c *collector) addCall(p *process, call *trace.Call) {
 		return
 	}
 	row.Count++
-	row.add(duration, 1, &c.budget)
+	row.durations.Add(duration, 1, &c.budget)
 	p.CallTime += duration
 	if call.Status != 0 {
 		row.Failed++
@@ -121,7 +121,7 @@ func (c *collector) listCalls() {
 	var total int64
 	list := func(name string, row *callRow) {
 		if row.Count > 0 {
-			row.Name, row.Times = name, row.times()
+			row.Name, row.Times = name, row.durations.Times()
 			c.report.Calls, total = append(c.report.Calls, row.Call), total+row.Total
 		}
 	}

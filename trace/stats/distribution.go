@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// A distribution counts each distinct value, until it has maxDistinct of them, or fewDistinct once all
+// A Distribution counts each distinct value, until it has maxDistinct of them, or fewDistinct once all
 // distributions together have sharedDistinct. From then on it rounds them to keptBits binary digits.
 const (
 	maxDistinct    = 1 << 17
@@ -37,7 +37,11 @@ type Times struct {
 	Error     int64 `json:"total_error_ns"`
 }
 
-type distribution struct {
+// Budget counts the distinct values of the distributions that share it. The zero value is ready.
+type Budget int
+
+// Distribution gathers durations in bounded memory. The zero value is ready.
+type Distribution struct {
 	counts                  counts
 	weight, total, min, max int64
 	rounded                 bool
@@ -66,8 +70,8 @@ func (s *sample) margin(mean float64) int64 {
 	return int64(z95*math.Sqrt(s.variance) + math.Abs(float64(s.weight-s.taken-s.passedOver))*cmp.Or(ratio(s.total, s.weight), mean))
 }
 
-// add counts a value as many times as its weight. The budget is shared by all distributions.
-func (d *distribution) add(value, weight int64, budget *int) {
+// Add counts a value as many times as its weight.
+func (d *Distribution) Add(value, weight int64, budget *Budget) {
 	if d.weight == 0 {
 		d.min = value
 	}
@@ -79,8 +83,8 @@ func (d *distribution) add(value, weight int64, budget *int) {
 	if d.rounded {
 		d.counts.add(round(value), weight)
 	} else if d.counts.add(value, weight) {
-		if *budget--; d.counts.used > maxDistinct || d.counts.used > fewDistinct && *budget < 0 {
-			*budget += d.counts.used
+		if *budget++; d.counts.used > maxDistinct || d.counts.used > fewDistinct && *budget > sharedDistinct {
+			*budget -= Budget(d.counts.used)
 			d.counts.rebuild(fewDistinct, round)
 			d.rounded = true
 		}
@@ -96,7 +100,8 @@ func round(value int64) int64 {
 	return value>>dropped<<dropped | 1<<(dropped-1)
 }
 
-func (d *distribution) times() Times {
+// Times sums up the values so far.
+func (d *Distribution) Times() Times {
 	if d.weight <= 0 {
 		return Times{}
 	}

@@ -11,16 +11,16 @@ import (
 
 func TestQuantilesAreExact(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var d distribution
+		var d Distribution
 		var all []int64
-		budget := sharedDistinct
+		var budget Budget
 		for _, v := range rapid.SliceOfN(rapid.Int64Range(0, 1e12), 1, 400).Draw(t, "values") {
 			weight := 1 + v%3
-			d.add(v, weight, &budget)
+			d.Add(v, weight, &budget)
 			all = append(all, slices.Repeat([]int64{v}, int(weight))...)
 		}
 		slices.Sort(all)
-		got, n := d.times(), len(all)
+		got, n := d.Times(), len(all)
 		if want := [...]int64{all[0], all[(n-1)/2], all[n-1-n/100], all[n-1]}; want != [...]int64{got.Min, got.Median, got.P99, got.Max} || got.Rounded {
 			t.Fatalf("got %+v, want %v", got, want)
 		}
@@ -28,17 +28,20 @@ func TestQuantilesAreExact(t *testing.T) {
 }
 
 func TestManyValuesAreRoundedWithinTheStatedError(t *testing.T) {
-	for _, c := range []struct{ values, budget int }{{2 * maxDistinct, sharedDistinct}, {2 * fewDistinct, 0}} {
-		var d distribution
+	for _, c := range []struct {
+		values int
+		budget Budget
+	}{{2 * maxDistinct, 0}, {2 * fewDistinct, sharedDistinct}} {
+		var d Distribution
 		var total int64
 		random, all := rand.New(rand.NewPCG(1, 1)), make([]int64, c.values)
 		for i := range all {
 			all[i] = int64(1e7 * math.Exp(random.NormFloat64()))
 			total += all[i]
-			d.add(all[i], 1, &c.budget)
+			d.Add(all[i], 1, &c.budget)
 		}
 		slices.Sort(all)
-		got, n := d.times(), len(all)
+		got, n := d.Times(), len(all)
 		near := func(got, want int64) bool { return math.Abs(float64(got-want)) <= QuantileError*float64(want) }
 		if !got.Rounded || got.Total != total || got.Min != all[0] || got.Max != all[n-1] ||
 			!near(got.Median, all[(n-1)/2]) || !near(got.P99, all[n-1-n/100]) || d.counts.used > 10_000 {
@@ -53,9 +56,9 @@ func TestErrorCoversTheTruthMostOfTheTime(t *testing.T) {
 	for _, part := range []float64{1, 0.5} {
 		random, covered, margins := rand.New(rand.NewPCG(2, 2)), 0, 0.0
 		for range trials {
-			var d distribution
+			var d Distribution
 			var truth int64
-			budget := sharedDistinct
+			var budget Budget
 			for range 250 {
 				chosen := random.IntN(weight)
 				for i := range weight {
@@ -64,13 +67,13 @@ func TestErrorCoversTheTruthMostOfTheTime(t *testing.T) {
 					}
 					v := int64(5000 + 1000*random.ExpFloat64())
 					if truth += v; i == chosen {
-						d.add(v, weight, &budget)
+						d.Add(v, weight, &budget)
 					} else {
 						d.sample.passedOver++
 					}
 				}
 			}
-			got := d.times()
+			got := d.Times()
 			if margins += ratio(got.Error, truth) / trials; got.Estimated && max(got.Total-truth, truth-got.Total) <= got.Error {
 				covered++
 			}

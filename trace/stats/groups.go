@@ -41,7 +41,7 @@ type groupKey struct {
 type group struct {
 	groupKey
 	order int
-	distribution
+	Distribution
 	count, timed, wait int64
 	bytes              uint64
 	timedBytes         float64
@@ -105,7 +105,7 @@ func (p *process) caller(stack uint32) string {
 	return name
 }
 
-func (g *group) add(m *timeline.Command, budget *int) {
+func (g *group) add(m *timeline.Command, budget *Budget) {
 	g.count++
 	g.bytes += m.Bytes
 	g.varies = g.varies || m.Local != g.firstLocal
@@ -115,7 +115,7 @@ func (g *group) add(m *timeline.Command, budget *int) {
 	}
 	if m.Outcome == timeline.Measured {
 		g.timed++
-		g.distribution.add(m.Duration(), m.Weight, budget)
+		g.Add(m.Duration(), m.Weight, budget)
 		g.wait += (m.Start - m.Queued) * m.Weight
 		g.timedBytes += float64(m.Bytes) * float64(m.Weight)
 	} else if m.Outcome == timeline.PassedOver {
@@ -166,7 +166,7 @@ func (g *group) split(by By) Split {
 
 func (g *group) asKernel(by By, allKernels int64) Kernel {
 	g.readFacts()
-	k := Kernel{Name: timeline.Demangle(g.name), Split: g.split(by), Launches: g.count, Timed: g.timed, Times: g.times(),
+	k := Kernel{Name: timeline.Demangle(g.name), Split: g.split(by), Launches: g.count, Timed: g.timed, Times: g.Times(),
 		Share: ratio(g.total, allKernels), MeanWait: int64(ratio(g.wait, g.weight)), Local: g.firstLocal.String(),
 		MaxWorkGroup: g.facts[0], LocalMemory: g.facts[1], PrivateMemory: g.facts[2]}
 	if k.Name != g.name {
@@ -179,6 +179,6 @@ func (g *group) asKernel(by By, allKernels int64) Kernel {
 }
 
 func (g *group) asTransfer(by By) Transfer {
-	return Transfer{Name: g.name, Kind: g.kind.String(), Split: g.split(by), Count: g.count, Timed: g.timed, Times: g.times(),
+	return Transfer{Name: g.name, Kind: g.kind.String(), Split: g.split(by), Count: g.count, Timed: g.timed, Times: g.Times(),
 		Bytes: g.bytes, Bandwidth: ratio(g.timedBytes*1e9, float64(g.total))}
 }
