@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cltape/cltape/replay/outcome"
@@ -126,16 +125,28 @@ func Extract(ctx stdcontext.Context, file *trace.File, choice Choice, path strin
 		}
 	}
 	if !t.fatal {
-		again, err := Run(ctx, t.file, Options{Device: t.device.ID, Timeout: choice.Timeout, Timing: "off", Once: true}, Console{})
-		if ctx.Err() != nil {
+		var problem string
+		if result.Verdict, problem = t.verify(ctx, choice.Timeout); ctx.Err() != nil {
 			return nil, errInterrupted
-		} else if err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "\n")
-			result.Remarks = append(result.Remarks, "the launches fail on their own: "+cause)
-		} else if result.Verdict = again.Verdict; again.Verdict == outcome.Mismatched {
-			result.Remarks = append(result.Remarks, fmt.Sprintf("run again, kernel %s gives other outputs: it has a race, or uses state "+
-				"that cannot be saved, such as program-scope variables or a device queue", cmp.Or(again.Mismatches[0].Kernel, t.Launches[0].Kernel)))
+		} else if problem != "" {
+			result.Remarks = append(result.Remarks, problem)
 		}
 	}
 	return result, export(path, t.Snapshot, t.file)
+}
+
+// verify replays the snapshot's trace, and says what is wrong with it, if anything.
+func (t *taken) verify(ctx stdcontext.Context, timeout time.Duration) (verdict outcome.Verdict, problem string) {
+	r, err := Run(ctx, t.file, Options{Device: t.device.ID, Timeout: timeout, Timing: "off", Once: true}, Console{})
+	if err != nil {
+		return outcome.Unchecked, "the launches fail on their own: " + firstError(err.Error())
+	} else if r.Verdict != outcome.Mismatched {
+		return r.Verdict, ""
+	}
+	m := r.Mismatches[0]
+	if m.Cause == outcome.Status {
+		return r.Verdict, fmt.Sprintf("the launches fail on their own: %s returns %s", m.Function, m.Actual)
+	}
+	return r.Verdict, fmt.Sprintf("run again, kernel %s gives other outputs: it has a race, or uses state that cannot be saved, "+
+		"such as program-scope variables or a device queue", cmp.Or(m.Kernel, t.Launches[0].Kernel))
 }

@@ -97,6 +97,7 @@ func TestExtractScenarios(t *testing.T) {
 		{"shared/host_writes_between_launches", pocl, false},
 		{"shared/host_writes_before_gate_opens", pocl, false},
 		{"shared/usm_inside_arguments", pocl7, true},
+		{"shared/usm_inside_arguments", cltest.Intel, true},
 	} {
 		t.Run(s.name, func(t *testing.T) {
 			env := s.home(t)

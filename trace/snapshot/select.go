@@ -89,7 +89,7 @@ func (s Selection) Find(file *trace.File) ([]Selected, error) {
 	}
 	switch {
 	case count == 0:
-		err = fmt.Errorf("%s has no kernel launches", file.Path)
+		err = fmt.Errorf("%s has no kernel launches, other than any inside command buffers, which cannot be chosen", file.Path)
 	case count <= first || count <= last && last != math.MaxInt64:
 		err = fmt.Errorf("launch %s is out of range: those of %s are numbered 0 to %d", s.Launches, file.Path, count-1)
 	case found == nil && kernels[s.Kernel] || found == nil && enough():

@@ -306,10 +306,11 @@ func (w *writer) setArg(kernel trace.Object, index uint64, a *Arg) (sampler trac
 }
 
 func (w *writer) allowIndirect(kernel trace.Object, allocations []int) {
-	var svm, usm []uint64
+	var svm []uint64
+	usm := false
 	for _, i := range allocations {
 		if m := &w.Memory[i]; m.IsUSM() {
-			usm = append(usm, m.Address)
+			usm = true
 		} else {
 			svm = append(svm, m.Address)
 		}
@@ -320,8 +321,9 @@ func (w *writer) allowIndirect(kernel trace.Object, allocations []int) {
 	if svm != nil {
 		set(api.CL_KERNEL_EXEC_INFO_SVM_PTRS, wordBytes(svm...))
 	}
-	if usm != nil {
-		set(api.CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, wordBytes(usm...))
+	// A list is not enough for Intel's driver, which refuses the launch unless these flags are set too.
+	for flag := uint64(api.CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL); usm && flag <= api.CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL; flag++ {
+		set(flag, []byte{1, 0, 0, 0})
 	}
 }
 

@@ -210,7 +210,7 @@ struct Memory {
 static Memory *allocations;
 
 // Intel's unified shared memory, which older headers lack.
-enum { USM_PTRS = 0x4203 };
+enum { INDIRECT_HOST_ACCESS = 0x4200, INDIRECT_DEVICE_ACCESS, INDIRECT_SHARED_ACCESS };
 typedef void *HostAlloc(cl_context, const void *, size_t, cl_uint, cl_int *);
 typedef void *DeviceAlloc(cl_context, cl_device_id, const void *, size_t, cl_uint, cl_int *);
 typedef cl_int Free(cl_context, void *);
@@ -438,16 +438,16 @@ void set_bytes(cl_kernel kernel, cl_uint index, size_t size, const void *value) 
   free(copy);
 }
 
-// Lets the kernel follow pointers to any allocation of one kind. A driver that needs no telling may refuse.
-static void allow_indirect(cl_kernel kernel, bool usm) {
-  size_t count = 0;
+// Lets the kernel follow pointers to any allocation. A driver that needs no telling may refuse.
+static void allow_indirect(cl_kernel kernel) {
+  size_t count = 0, svm = 0;
   for (Memory *m = allocations; m; m = m->next) count++;
   void **pointers = allocate(count * sizeof *pointers);
-  count = 0;
   for (Memory *m = allocations; m; m = m->next)
-    if (m->usm == usm) pointers[count++] = m->pointer;
-  if (count)
-    clSetKernelExecInfo(kernel, usm ? USM_PTRS : CL_KERNEL_EXEC_INFO_SVM_PTRS, count * sizeof *pointers, pointers);
+    if (!m->usm) pointers[svm++] = m->pointer;
+  if (svm) clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, svm * sizeof *pointers, pointers);
+  for (cl_uint flag = INDIRECT_HOST_ACCESS; svm < count && flag <= INDIRECT_SHARED_ACCESS; flag++)
+    clSetKernelExecInfo(kernel, flag, sizeof(cl_bool), &(cl_bool){CL_TRUE});
   free(pointers);
 }
 
@@ -455,8 +455,7 @@ void launch(const char *label, cl_kernel kernel, cl_uint dims, const size_t *off
             const size_t *local) {
   cl_event done;
   cl_ulong start = 0, end = 0;
-  allow_indirect(kernel, false);
-  allow_indirect(kernel, true);
+  allow_indirect(kernel);
   CALL(clEnqueueNDRangeKernel, queue, kernel, dims, offset, global, local, 0, NULL, &done);
   CALL(clWaitForEvents, 1, &done);
   clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
