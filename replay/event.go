@@ -83,7 +83,7 @@ func (e *engine) setUserEvent(c *call) error {
 		e.unset--
 	}
 	e.aborted = e.aborted || int32(c.word("execution_status")) < 0
-	return cmp.Or(e.resumeAlone(), e.checkpoint())
+	return cmp.Or(e.closeUnmapped(), e.resumeAlone(), e.checkpoint())
 }
 
 // wait waits for an event's command.

@@ -22,6 +22,7 @@ type hostMemory struct {
 	transfers map[int64]*transfer  // whose Output is still to come
 	incoming  spans.Map[*transfer] // the latest of those reads for each address
 	fed       map[int64]*transfer  // writes from the mirror whose Input will come again
+	unmapping map[int64]*mapping   // by the unmap that a user event holds back
 	mappings  map[uint64][]*mapping
 	mapped    spans.Map[*mapping] // the latest mapping of a buffer at each address
 
@@ -31,6 +32,7 @@ type hostMemory struct {
 
 func (h *hostMemory) init() {
 	h.mirror, h.transfers, h.fed, h.mappings = map[uint64][]byte{}, map[int64]*transfer{}, map[int64]*transfer{}, map[uint64][]*mapping{}
+	h.unmapping = map[int64]*mapping{}
 }
 
 func (h *hostMemory) close() {

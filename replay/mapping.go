@@ -16,6 +16,7 @@ type mapping struct {
 	*transfer        // that made it
 	owner     entity // nil for SVM
 	ready     *event // the map's, if it may not have ended
+	held      *gate  // what holds its unmap back; until then the program may still use it
 	// undelivered holds what reads that the program never waited for put in it.
 	undelivered spans.Map[bool]
 }
@@ -77,14 +78,23 @@ func (e *engine) enqueueMap(c *call) (err error) {
 }
 
 // endMapping forgets a mapping, whose memory is about to go.
-func (e *engine) endMapping(m *mapping) (err error) {
+func (e *engine) endMapping(m *mapping) error {
+	e.unlistMapping(m)
+	return e.closeMapping(m)
+}
+
+// unlistMapping hides a mapping from later calls.
+func (e *engine) unlistMapping(m *mapping) {
 	h, isThis := &e.host, func(other *mapping) bool { return other == m }
 	if h.mappings[m.address] = slices.DeleteFunc(h.mappings[m.address], isThis); len(h.mappings[m.address]) == 0 {
 		delete(h.mappings, m.address)
 	}
-	m.storage.mappings, m.memory = slices.DeleteFunc(m.storage.mappings, isThis), nil
+	m.storage.mappings = slices.DeleteFunc(m.storage.mappings, isThis)
 	h.mapped.Remove(m.address, m.address+m.host.Span(), m)
-	if m.ready != nil {
+}
+
+func (e *engine) closeMapping(m *mapping) (err error) {
+	if m.memory = nil; m.ready != nil {
 		err = e.letGo(m.ready)
 	}
 	return cmp.Or(err, e.forget(m.transfer))
@@ -119,13 +129,32 @@ func (e *engine) enqueueUnmap(c *call) error {
 	}
 	var err error
 	if len(c.memory) > 0 {
+		if m.ready == nil || m.ready.gate.holder() == nil {
+			m.written(m.undelivered.Len() == 0)
+		}
 		err = e.writeThrough(m, c.memory[0].Blob)
 	}
 	c.set("ptr", cl.Address(m.memory))
-	if err = cmp.Or(err, e.endMapping(m)); err != nil {
-		return err
+	e.unlistMapping(m)
+	if err == nil {
+		err = e.submit(c)
 	}
-	return e.submit(c)
+	if m.held = c.queue().latest; err != nil || m.held.holder() == nil {
+		return cmp.Or(err, e.closeMapping(m))
+	}
+	e.host.unmapping[c.Index] = m
+	return nil
+}
+
+// closeUnmapped closes the mappings whose unmap nothing holds back any longer.
+func (e *engine) closeUnmapped() (err error) {
+	for call, m := range e.host.unmapping {
+		if m.held.holder() == nil {
+			delete(e.host.unmapping, call)
+			err = cmp.Or(err, e.closeMapping(m))
+		}
+	}
+	return err
 }
 
 // writeThrough stores what a mapping held when the program unmapped it.
@@ -142,6 +171,5 @@ func (e *engine) writeThrough(m *mapping, blob trace.Blob) error {
 	if m.undelivered.Len() > 0 {
 		skip = &m.undelivered
 	}
-	m.written(skip == nil)
 	return e.load(m.memory, m.host, blob, m.region, skip)
 }

@@ -34,6 +34,7 @@ func TestScenarios(t *testing.T) {
 		{"memory/reads_share_destination", pocl, rusticl, ""},
 		{"memory/pinned_staging", pocl, intel, ""},
 		{"memory/map_feeds_write", pocl, intel, ""},
+		{"memory/unmap_held_back", intel, pocl7, ""},
 		{"memory/large_uploads", pocl, nil, ""},
 		{"memory/images_on_buffers", intel, nil, ""},
 		{"memory/rectangles_and_fills", pocl, intel, "hints to migrate"},

@@ -217,8 +217,12 @@ func (e *engine) keepSource(c *call, s *staged) error {
 	return e.keep(q, kept{memory: s.data})
 }
 
-// resend applies what the program changed in a held-back write's source after a read had filled it.
+// resend applies what the program changed in a held-back write's source after a read had filled it,
+// or in a mapping whose unmap is held back.
 func (e *engine) resend(m *trace.Memory) error {
+	if mapping := e.host.unmapping[m.Call]; mapping != nil && m.Role == trace.Input {
+		return e.writeThrough(mapping, m.Blob)
+	}
 	if t := e.host.fed[m.Call]; t != nil && m.Role == trace.Input && (t.mapping == nil || t.mapping.memory != nil) {
 		return e.load(t.memory, t.host, m.Blob, t.region, e.undelivered(t))
 	}

@@ -166,8 +166,8 @@ type Role uint8
 const (
 	// Input is what Call takes from the host: a write's source, a new object's host_ptr, a mapped
 	// region at its unmap. Bytes that an earlier command has yet to deliver (its Output is still to
-	// come) are stale in it. For a write held back by a user event, Input comes again before each
-	// clSetUserEventStatus that may let it start, and the last one counts.
+	// come) are stale in it. For a write or unmap held back by a user event, Input comes again before
+	// each clSetUserEventStatus that may let it start, and the last one counts.
 	Input Role = iota
 	// Element is item number Address of the call's list of sources, binaries or header names, or its
 	// IL. For clGetProgramInfo it is a binary that the driver handed out.

@@ -1,6 +1,7 @@
 // The path that every recorded call takes. A generated wrapper runs, in order: call_begin, its
-// "before" hooks, call_enter, the driver or its "instead" hook, call_returned, on success its "patch"
-// hooks, call_exit, on success its "after" hooks, its "always" hooks, and call_end.
+// "before" hooks, for a command command_prepare and its "prepared" hooks, call_enter, the driver or its
+// "instead" hook, call_returned, on success its "patch" hooks, call_exit, for a command command_enqueued,
+// on success its "after" hooks, its "always" hooks, and call_end.
 #pragma once
 #include "shim.h"
 
@@ -29,6 +30,7 @@ typedef struct {
   bool blocking;
   bool followed; // the shim holds its event until it ends
   bool first_launch;
+  bool unsure; // a user event may hold it back, and until that is set the bytes that it sends may change
   uint32_t weight;
   word key; // commands with one key are sampled together
   word queue_handle, own_event, *event;

@@ -27,13 +27,16 @@ void commands_forget(void) { outstanding = 0, spare = NULL; }
 void command_prepare(Call *c, int kind, word queue, word blocking, word size, word num_events, word wait_list,
                      word *event) {
   Command *m = &c->command;
-  m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = (word)no_event, m->gate = (Gate){0};
+  m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = (word)no_event;
+  m->gate = (Gate){0}, m->unsure = false;
   m->key ^= size << 16;
   awaiting(c, queue);
   if (LOAD(closed_gates) && m->queue) {
     pthread_mutex_lock(&objects_lock);
     m->gate = find_gate(c, num_events, wait_list);
     if (!m->gate.serial && !m->queue->out_of_order) m->gate = m->queue->gate;
+    if (kind == COMMAND_UNMAP ? gate_closed(m->gate) : !blocking && (kind == COMMAND_WRITE || kind == COMMAND_COPY))
+      unsure_call_begins(c);
     pthread_mutex_unlock(&objects_lock);
   }
 
@@ -41,7 +44,7 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   bool given = event && *event, possible = given || (event && c->function != FN_clEnqueueMarker);
   bool moves_bytes = kind == COMMAND_READ || kind == COMMAND_WRITE || kind == COMMAND_MAP || kind == COMMAND_COPY;
   bool shares = kind != COMMAND_SYNC && LOAD(shared_allocations);
-  bool needed = given || shares || (moves_bytes && !blocking && LOAD(control->data));
+  bool needed = given || shares || ((m->unsure || (moves_bytes && !blocking)) && LOAD(control->data));
   uint32_t timing =
       possible && (kind == COMMAND_BATCH || (m->queue && m->queue->profiling)) ? LOAD(control->timing) : TIMING_OFF;
   m->weight = timing == TIMING_OFF ? 0 : timing == TIMING_ALL || needed ? 1 : sample_weight(c->thread, m->key);
@@ -154,6 +157,7 @@ void command_enqueued(Call *c) {
     pthread_mutex_unlock(&objects_lock);
     if (later) follow_transfer(c, m->queue, event, visible);
   }
+  if (m->unsure) unsure_call_ends(c);
   if (m->gate.serial && !c->status) {
     pthread_mutex_lock(&objects_lock);
     m->queue->gate = m->gate;

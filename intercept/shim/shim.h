@@ -49,6 +49,7 @@ typedef struct Thread {
   word *oversized; // the record being written, if it is not in the ring
   word pages[64];  // numbers of pages found readable
   word random;
+  word unsure_calls; // under way; see Command
   struct Rules *rules;
   struct Thread *next_idle;
 } Thread;

@@ -60,6 +60,8 @@ void sample_learn(word key, word nanoseconds);
 
 void follow_transfer(Call *c, Queue *q, word event, bool visible);
 void reveal_transfers(Call *c, word ended_event);
+void unsure_call_begins(Call *c);
+void unsure_call_ends(Call *c);
 void resend_gated_writes(Call *c);
 void drop_transfers(Call *c, word address, word size);
 void transfers_forget(void);

@@ -1,29 +1,33 @@
 // Copies the host memory of transfers and maps at the moment when it is final and still the program's.
 #include "state.h"
 
+#include <unistd.h>
+
+typedef struct Mapping {
+  struct Mapping *next; // at the same address
+  word mem;
+  uint32_t token; // of the map
+  bool writable;
+  Shape shape;
+} Mapping;
+
 // A Transfer is a command that has not ended, and either delivers bytes or is held back by a user event.
 typedef struct Transfer {
   struct Transfer *previous, *next;
   word event, serial;
   uint32_t token;
-  int role;
+  int kind, role;
   Shape shape;
   Gate gate;
-  bool visible, is_map, finished;
+  Mapping mapping; // that an unmap ends
+  bool visible, finished;
   int pins; // threads that are asking the driver about it
 } Transfer;
 
-typedef struct Mapping {
-  struct Mapping *next; // at the same address
-  word mem;
-  bool writable;
-  Shape shape;
-} Mapping;
-
-static word unfinished;
+static word unfinished, unsure_begun, unsure_ended;
 static Table mappings;
 
-void transfers_forget(void) { unfinished = 0, mappings = (Table){0}; }
+void transfers_forget(void) { unfinished = unsure_begun = unsure_ended = 0, mappings = (Table){0}; }
 
 static word span_of(Shape s) { return (s.slices - 1) * s.slice_pitch + (s.rows - 1) * s.row_pitch + s.row_bytes; }
 
@@ -43,7 +47,7 @@ static void expect(Call *c, int role, Shape shape) {
 void sends(Call *c, Shape shape) {
   if (!wanted(shape)) return;
   emit_contents(c->thread, ROLE_INPUT, 0, shape);
-  if (!c->command.blocking && LOAD(closed_gates)) expect(c, ROLE_INPUT, shape);
+  if (c->command.unsure) expect(c, ROLE_INPUT, shape);
 }
 
 void receives(Call *c, Shape shape) {
@@ -59,11 +63,12 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible) {
   Transfer *x = allocate(NULL, sizeof *x);
   *x = (Transfer){.event = event,
                   .token = c->token,
+                  .kind = c->command.kind,
                   .role = c->command.role,
                   .shape = c->command.shape,
                   .gate = c->command.gate,
                   .visible = visible};
-  x->is_map = c->command.kind == COMMAND_MAP;
+  if (x->kind == COMMAND_UNMAP) x->mapping = *c->command.mapping;
   pthread_mutex_lock(&memory_lock);
   if ((x->previous = q->last_transfer)) x->previous->next = x;
   else STORE(q->first_transfer, x);
@@ -84,14 +89,54 @@ void awaited(Call *c) {
   if (c->command.transfers) STORE(c->command.queue->transfers_waited_for, c->command.transfers);
 }
 
+static bool still_there(Shape s) { return probe(NULL, s.address, 1) && probe(NULL, s.address + span_of(s) - 1, 1); }
+
 // A program that never learns of a read's end may have unmapped its destination since.
 static void finish(Call *c, Transfer *x, bool delivered) {
   Shape s = x->shape;
   x->finished = true;
   if (x->role == ROLE_INPUT) emit_memory(c->thread, ROLE_FORGET, x->token, s);
-  else if (delivered && probe(NULL, s.address, 1) && probe(NULL, s.address + span_of(s) - 1, 1))
-    emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
+  else if (delivered && still_there(s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
   else emit_memory(c->thread, ROLE_DROPPED, x->token, s);
+}
+
+// Gives up on what is still to be delivered into memory that is going away. Needs memory_lock.
+static void drop(Call *c, word address, word size, bool maps_too) {
+  for (Queue *q = LOAD(unfinished) ? LOAD(all_queues) : NULL; q; q = q->next)
+    for (Transfer *x = q->first_transfer; x; x = x->next)
+      if (!x->finished && x->role == ROLE_OUTPUT && x->shape.address - address < size &&
+          (maps_too || x->kind != COMMAND_MAP))
+        finish(c, x, false);
+}
+
+// Returns the command that makes a mapping, unless that has ended. Needs memory_lock.
+static Transfer *map_under_way(const Mapping *m) {
+  for (Queue *q = LOAD(unfinished) ? LOAD(all_queues) : NULL; q; q = q->next)
+    for (Transfer *x = q->first_transfer; x; x = x->next)
+      if (x->token == m->token && !x->finished) return x;
+  return NULL;
+}
+
+// The program cannot have written through a map that has not ended. Needs memory_lock.
+static void copy_mapping(Call *c, const Mapping *m, uint32_t token) {
+  if (m->writable && !map_under_way(m) && still_there(m->shape)) emit_contents(c->thread, ROLE_INPUT, token, m->shape);
+}
+
+static void drop_map(Call *c, const Mapping *m) {
+  Transfer *map = map_under_way(m);
+  if (map) finish(c, map, false);
+}
+
+// Copies again what a command will send, now that its own gate is open or opening. Needs memory_lock.
+static void resend(Call *c, Transfer *x, int32_t status) {
+  if (x->kind != COMMAND_UNMAP) {
+    if (status > CL_RUNNING) emit_contents(c->thread, ROLE_INPUT, x->token, x->shape);
+    return;
+  }
+  // This is the last moment at which an unmap is sure to be held back, and so its pointer to be alive.
+  copy_mapping(c, &x->mapping, x->token);
+  drop_map(c, &x->mapping);
+  finish(c, x, false);
 }
 
 static bool held_back(Transfer *x) {
@@ -101,9 +146,9 @@ static bool held_back(Transfer *x) {
   return closed;
 }
 
-// Finishes a queue's transfers that have ended. With resend, it also copies again the source of each
-// write that has not begun and may be about to.
-static void poll_queue(Call *c, Queue *q, word ended_event, bool resend) {
+// Finishes a queue's transfers that have ended. With a gate that is opening, it also resends each write
+// or unmap that has not begun and may be about to.
+static void poll_queue(Call *c, Queue *q, word ended_event, bool opening) {
   Transfer *dead = NULL;
   pthread_mutex_lock(&memory_lock);
   for (Transfer *x = q->first_transfer, *next; x; x = next) {
@@ -114,9 +159,8 @@ static void poll_queue(Call *c, Queue *q, word ended_event, bool resend) {
     if (status > CL_COMPLETE && x->serial <= LOAD(q->transfers_waited_for)) status = CL_COMPLETE;
     pthread_mutex_lock(&memory_lock);
     if (!x->finished && status <= CL_COMPLETE) finish(c, x, status == CL_COMPLETE);
-    if (!x->finished && resend && !held && x->role == ROLE_INPUT && status > CL_RUNNING)
-      emit_contents(c->thread, ROLE_INPUT, x->token, x->shape);
-    bool blocks_the_rest = status > CL_COMPLETE && !LOAD(q->out_of_order) && (held || !resend);
+    if (!x->finished && opening && !held && x->role == ROLE_INPUT) resend(c, x, status);
+    bool blocks_the_rest = status > CL_COMPLETE && !LOAD(q->out_of_order) && (held || !opening);
     next = blocks_the_rest ? NULL : x->next;
     if (--x->pins || !x->finished) continue;
     if (x->previous) x->previous->next = x->next;
@@ -136,30 +180,30 @@ static void poll_queue(Call *c, Queue *q, word ended_event, bool resend) {
   }
 }
 
-static void poll_all(Call *c, word ended_event, bool resend) {
+static void poll_all(Call *c, word ended_event, bool opening) {
   if (!LOAD(unfinished)) return;
   for (Queue *q = LOAD(all_queues); q; q = q->next)
-    if (LOAD(q->first_transfer)) poll_queue(c, q, ended_event, resend);
+    if (LOAD(q->first_transfer)) poll_queue(c, q, ended_event, opening);
 }
 
 void reveal_transfers(Call *c, word ended_event) { poll_all(c, ended_event, false); }
 
-void resend_gated_writes(Call *c) { poll_all(c, 0, true); }
+// Needs objects_lock, so that a thread which opens a gate afterwards sees the call.
+void unsure_call_begins(Call *c) { c->command.unsure = true, c->thread->unsure_calls++, ADD(unsure_begun, 1); }
 
-// Gives up on what is still to be delivered into memory that is going away. Needs memory_lock, and
-// returns whether a map was among it.
-static bool drop(Call *c, word address, word size) {
-  bool any = false;
-  for (Queue *q = LOAD(unfinished) ? LOAD(all_queues) : NULL; q; q = q->next)
-    for (Transfer *x = q->first_transfer; x; x = x->next)
-      if (!x->finished && x->role == ROLE_OUTPUT && x->shape.address - address < size)
-        finish(c, x, false), any |= x->is_map;
-  return any;
+void unsure_call_ends(Call *c) { c->thread->unsure_calls--, ADD(unsure_ended, 1); }
+
+// Another thread may have copied a source too early and not yet listed its transfer. The wait for it is
+// limited, because it may need a lock of the driver's under which this thread runs a callback.
+void resend_gated_writes(Call *c) {
+  word awaited = LOAD(unsure_begun) - c->thread->unsure_calls;
+  for (int naps = 0; LOAD(unsure_ended) < awaited && naps < 10000; naps++) usleep(50);
+  poll_all(c, 0, true);
 }
 
 void drop_transfers(Call *c, word address, word size) {
   pthread_mutex_lock(&memory_lock);
-  drop(c, address, size);
+  drop(c, address, size, true);
   pthread_mutex_unlock(&memory_lock);
 }
 
@@ -177,11 +221,12 @@ void mapped(Call *c, word mem, word flags, Shape shape) {
   if (!wanted(shape)) return;
   if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION)) expect(c, ROLE_OUTPUT, shape);
   Mapping *m = allocate(NULL, sizeof *m);
-  *m = (Mapping){NULL, mem, flags != CL_MAP_READ, shape};
+  *m = (Mapping){NULL, mem, c->token, flags != CL_MAP_READ, shape};
   add_mapping(m);
 }
 
-// The pointer dies with the call, so this cannot wait to see whether the driver accepts it.
+// The pointer may die with the call, so this cannot wait to see whether the driver accepts it. If a user
+// event holds the unmap back, the program can go on using the pointer until it sets that.
 void unmapping(Call *c, word mem, word ptr) {
   reveal_transfers(c, 0);
   pthread_mutex_lock(&memory_lock);
@@ -190,9 +235,10 @@ void unmapping(Call *c, word mem, word ptr) {
   if ((c->command.mapping = m)) {
     if (before) before->next = m->next;
     else *table_slot(&mappings, ptr) = (word)m->next;
-    // The program cannot have written through a map that has not ended.
-    if (!drop(c, ptr, span_of(m->shape)) && m->writable && probe(NULL, ptr, 1))
-      emit_contents(c->thread, ROLE_INPUT, 0, m->shape);
+    drop(c, ptr, span_of(m->shape), false);
+    copy_mapping(c, m, 0);
+    if (c->command.unsure) expect(c, ROLE_INPUT, m->shape);
+    else drop_map(c, m);
   }
   pthread_mutex_unlock(&memory_lock);
 }

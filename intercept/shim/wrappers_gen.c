@@ -1984,8 +1984,8 @@ static COMPACT word record_clEnqueueUnmapMemObject(void *fn, const word *a) {
   word (*driver)(word queue, word mem, word ptr, word num_events, word wait_list, word event) = fn;
   Call c;
   if (!call_begin(&c, FN_clEnqueueUnmapMemObject, fn)) return driver(queue, mem, ptr, num_events, wait_list, event);
-  unmapping(&c, mem, ptr);
   command_prepare(&c, COMMAND_UNMAP, queue, 0, 0, num_events, wait_list, &event);
+  unmapping(&c, mem, ptr);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, mem, ptr, num_events, wait_list, event);
@@ -2254,8 +2254,8 @@ static COMPACT word record_clEnqueueSVMUnmap(void *fn, const word *a) {
   word (*driver)(word queue, word ptr, word num_events, word wait_list, word event) = fn;
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMUnmap, fn)) return driver(queue, ptr, num_events, wait_list, event);
-  unmapping(&c, 0, ptr);
   command_prepare(&c, COMMAND_UNMAP, queue, 0, 0, num_events, wait_list, &event);
+  unmapping(&c, 0, ptr);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, wait_list, num_events, 8)));
   c.result = driver(queue, ptr, num_events, wait_list, event);

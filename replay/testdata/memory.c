@@ -196,7 +196,38 @@ static void hidden_from_host(void) {
   read_back(open);
 }
 
+typedef struct {
+  cl_uint *view;
+  cl_event done;
+} HostTask;
+
+static void CL_CALLBACK run_host_task(cl_event event, cl_int status, void *argument) {
+  (void)event, (void)status;
+  HostTask *task = argument;
+  task->view[3] += 1000;
+  TRY(clSetUserEventStatus(task->done, CL_COMPLETE));
+}
+
+// A callback changes what is mapped, and only then lets the unmap go. It races with the unmap's call.
+static void unmap_held_back(void) {
+  static HostTask tasks[200];
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  for (size_t i = 0; i < COUNT(tasks); i++) {
+    cl_event mapped;
+    HostTask *task = &tasks[i];
+    task->done = NEW(clCreateUserEvent, cl.context);
+    task->view = NEW(clEnqueueMapBuffer, cl.queue, buffer, CL_FALSE, CL_MAP_WRITE, 0, SIZE, 0, NULL, &mapped);
+    if (i % 2) TRY(clSetEventCallback(mapped, CL_COMPLETE, run_host_task, task));
+    TRY(clEnqueueUnmapMemObject(cl.queue, buffer, task->view, 1, &task->done, NULL));
+    if (i % 2 == 0) TRY(clSetEventCallback(mapped, CL_COMPLETE, run_host_task, task));
+    mix(buffer, i);
+    if (i % 3 == 0) TRY(clFinish(cl.queue));
+  }
+  read_back(buffer);
+}
+
 SCENARIOS(SCENARIO(write_through_map), SCENARIO(reads_feed_write), SCENARIO(source_filled_late),
           SCENARIO(reads_share_destination), SCENARIO(pinned_staging), SCENARIO(map_feeds_write),
           SCENARIO(large_uploads), SCENARIO(images_on_buffers), SCENARIO(rectangles_and_fills),
-          SCENARIO(images_of_every_type), SCENARIO(sampled_image), SCENARIO(hidden_from_host))
+          SCENARIO(images_of_every_type), SCENARIO(sampled_image), SCENARIO(hidden_from_host),
+          SCENARIO(unmap_held_back))
