@@ -152,7 +152,7 @@ void command_enqueued(Call *c) {
     for (int have = !visible; have < holds; have++) DRIVER(clRetainEvent, event);
     if (!visible && !holds) DRIVER(clReleaseEvent, event);
     pthread_mutex_lock(&objects_lock);
-    if (visible) event_given(event, m->queue->forced, holds);
+    if (visible) event_given(event, m->queue->forced, holds, m->gate);
     if (m->followed) due = follow(c, m->queue, event, visible);
     pthread_mutex_unlock(&objects_lock);
     if (later) follow_transfer(c, m->queue, event, visible);

@@ -3,9 +3,11 @@
 #include "state.h"
 
 // The value for an event. It is kept by event, not by queue, because an event can outlive its queue.
+// The serial number is that of the gate that it is, or that its command waits behind.
 enum { HIDE_TIMES = 1, ONE_HOLD = 2, HOLDS = 0xfe, SERIAL_SHIFT = 8 };
 
 static Table events;
+static Table gate_events; // the user event of that gate
 static word gate_serial;
 word closed_gates;
 
@@ -23,8 +25,10 @@ word end_time(word event) {
   return end > SMALL_CONSTANTS ? end : 0;
 }
 
-void event_given(word event, bool hide_times, int holds) {
-  *table_slot(&events, event) = hide_times | holds * ONE_HOLD;
+void event_given(word event, bool hide_times, int holds, Gate gate) {
+  if (gate_closed(gate)) *table_slot(&gate_events, event) = gate.event;
+  else gate.serial = 0;
+  *table_slot(&events, event) = hide_times | holds * ONE_HOLD | gate.serial << SERIAL_SHIFT;
 }
 
 void event_let_go(word event) { *table_slot(&events, event) -= ONE_HOLD; }
@@ -58,16 +62,21 @@ void time_seen(Call *c) { reveal(c, 0); }
 void gate_made(Call *c) {
   pthread_mutex_lock(&objects_lock);
   *table_slot(&events, c->result) = ++gate_serial << SERIAL_SHIFT;
+  *table_slot(&gate_events, c->result) = c->result;
   ADD(closed_gates, 1);
   pthread_mutex_unlock(&objects_lock);
+}
+
+static Gate gate_of(word event) {
+  return (Gate){table_get(&gate_events, event), table_get(&events, event) >> SERIAL_SHIFT};
 }
 
 Gate find_gate(Call *c, word num_events, word wait_list) {
   Gate last = {0};
   if (array_span(c, wait_list, num_events, sizeof(word)).size == SPAN_UNREAD) return last;
   for (word i = 0; i < num_events; i++) {
-    word event = load(wait_list + i * sizeof(word)), serial = table_get(&events, event) >> SERIAL_SHIFT;
-    if (serial > last.serial) last = (Gate){event, serial};
+    Gate gate = gate_of(load(wait_list + i * sizeof(word)));
+    if (gate.serial > last.serial && gate_closed(gate)) last = gate;
   }
   return last;
 }
@@ -77,7 +86,8 @@ bool gate_closed(Gate gate) { return gate.serial && table_get(&events, gate.even
 // Until now the program was free to change what the commands behind this event will read.
 void gate_opening(Call *c, word event, word status) {
   pthread_mutex_lock(&objects_lock);
-  bool opens = (int32_t)status <= CL_COMPLETE && table_get(&events, event) >> SERIAL_SHIFT;
+  Gate gate = gate_of(event);
+  bool opens = (int32_t)status <= CL_COMPLETE && gate.serial && gate.event == event;
   if (opens) *table_slot(&events, event) = 0, ADD(closed_gates, -1);
   pthread_mutex_unlock(&objects_lock);
   if (!opens) return;

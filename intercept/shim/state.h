@@ -19,7 +19,7 @@ typedef struct Queue {
   bool profiling; // as the driver sees it
   bool forced;    // profiling is on though the program did not ask
   bool out_of_order;
-  Gate gate; // the last one that a command named
+  Gate gate; // the last one that a command waited behind
   // How the program made it, if the shim changed its property list.
   word (*create)(word, word, word, word);
   bool has_list;
@@ -41,7 +41,7 @@ void queues_forget(void);
 extern word closed_gates;
 int32_t event_status(word event);
 word end_time(word event);
-void event_given(word event, bool hide_times, int holds);
+void event_given(word event, bool hide_times, int holds, Gate gate);
 void event_let_go(word event);
 Gate find_gate(Call *c, word num_events, word wait_list);
 bool gate_closed(Gate gate);

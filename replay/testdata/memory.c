@@ -211,6 +211,7 @@ static void CL_CALLBACK run_host_task(cl_event event, cl_int status, void *argum
 // A callback changes what is mapped, and only then lets the unmap go. It races with the unmap's call.
 static void unmap_held_back(void) {
   static HostTask tasks[200];
+  cl_command_queue other = NEW(clCreateCommandQueue, cl.context, cl.device, 0);
   cl_mem buffer = counting_buffer(COUNT_OF, 1);
   for (size_t i = 0; i < COUNT(tasks); i++) {
     cl_event mapped;
@@ -218,7 +219,9 @@ static void unmap_held_back(void) {
     task->done = NEW(clCreateUserEvent, cl.context);
     task->view = NEW(clEnqueueMapBuffer, cl.queue, buffer, CL_FALSE, CL_MAP_WRITE, 0, SIZE, 0, NULL, &mapped);
     if (i % 2) TRY(clSetEventCallback(mapped, CL_COMPLETE, run_host_task, task));
-    TRY(clEnqueueUnmapMemObject(cl.queue, buffer, task->view, 1, &task->done, NULL));
+    cl_event awaited = task->done;
+    if (i % 5 == 0) TRY(clEnqueueMarkerWithWaitList(other, 1, &task->done, &awaited)), TRY(clFlush(other));
+    TRY(clEnqueueUnmapMemObject(cl.queue, buffer, task->view, 1, &awaited, NULL));
     if (i % 2 == 0) TRY(clSetEventCallback(mapped, CL_COMPLETE, run_host_task, task));
     mix(buffer, i);
     if (i % 3 == 0) TRY(clFinish(cl.queue));
