@@ -31,6 +31,9 @@ const (
 	maxExtents = 1 << 20
 	maxFuncs   = 4096
 	maxOpen    = 1 << 16 // calls under way at once
+	// maxRatio is how many times larger an event block may be unpacked than stored. Readers keep names,
+	// facts and calls under way, so without it a tiny file could fill any memory.
+	maxRatio = 256
 )
 
 type blockKind uint16
@@ -67,6 +70,9 @@ func (b block) seal(raw []byte, spare *[]byte) []byte {
 	front, tail := payload[:len(payload)-int(b.tail)], payload[len(payload)-int(b.tail):]
 	*spare = slices.Grow((*spare)[:0], blockHeaderSize+s2.MaxEncodedLen(len(front))+len(tail))
 	packed := s2.Encode((*spare)[blockHeaderSize:cap(*spare)], front)
+	if least := len(payload) / maxRatio; b.kind == eventBlock && len(packed)+len(tail) < least {
+		packed = packLoosely(packed[:0], front, least)
+	}
 	out, codec := raw, uint16(0)
 	if len(packed) < len(front)-len(front)/16 {
 		out, codec = append((*spare)[:blockHeaderSize+len(packed)], tail...), 1
@@ -82,6 +88,16 @@ func (b block) seal(raw []byte, spare *[]byte) []byte {
 	le.PutUint64(out[32:], xxh3.Hash(out[blockHeaderSize:]))
 	le.PutUint32(out[40:], uint32(xxh3.Hash(out[:40])))
 	return out
+}
+
+// packLoosely appends an S2 block to dst that holds the first n bytes of data as they are.
+func packLoosely(dst, data []byte, n int) []byte {
+	const longLiteral = 62 << 2 // a tag that three bytes of length follow
+	dst = binary.AppendUvarint(dst, uint64(len(data)))
+	dst = append(binary.LittleEndian.AppendUint32(dst, longLiteral|uint32(n-1)<<8), data[:n]...)
+	rest := s2.Encode(nil, data[n:])
+	_, lengthSize := binary.Uvarint(rest)
+	return append(dst, rest[lengthSize:]...)
 }
 
 // DamageError says where a trace stops making sense.
@@ -111,7 +127,8 @@ func (f *File) readBlock(offset int64) (block, error) {
 	switch {
 	case le.Uint32(h[40:]) != uint32(xxh3.Hash(h[:40])):
 		return b, &DamageError{offset, errChecksum}
-	case b.size > maxBlock || b.stored > b.size || b.tail > b.stored || b.kind == dataBlock && b.size > dataBlockSize:
+	case b.size > maxBlock || b.stored > b.size || b.tail > b.stored || b.kind == dataBlock && b.size > dataBlockSize,
+		b.kind == eventBlock && b.size/maxRatio > b.stored:
 		return b, &DamageError{offset, errors.New("it is larger than the format allows")}
 	case b.end() > f.Size:
 		return b, io.EOF
