@@ -144,7 +144,10 @@ func (e *engine) compare(k check, equal bool) {
 		if !equal {
 			array := compare.Array{Offset: p.offset, Base: p.base, Expected: k.expected[at-p.size : at], Actual: actual}
 			array.Type = e.typeOf(p.writer, !bytes.Equal(array.Expected, actual))
+			tolerated := result.Tolerated
 			result.Add(array, e.job.Tolerance)
+			// From equal inputs, only what the launch itself wrote can differ.
+			e.report.Lenient = e.report.Lenient || p.retyped && result.Tolerated > tolerated && !e.isolated()
 		}
 		if before == 0 && result.Differing > 0 {
 			blamed = p.writer

@@ -32,6 +32,7 @@ type judgement struct {
 }
 
 func (s *session) judge(r *report) *outcome.Result {
+	s.settleTypes(r)
 	if !s.job.Once {
 		s.withdrawGuesses(r)
 	}

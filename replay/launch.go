@@ -39,6 +39,10 @@ func (e *engine) launch(c *call) error {
 		}
 	}
 	c.needsEvent = c.needsEvent || weight > 0
+	priors, err := e.beforeRetyping(k)
+	if err != nil {
+		return err
+	}
 	g, err := e.prepare(c)
 	if err != nil {
 		return err
@@ -64,7 +68,7 @@ func (e *engine) launch(c *call) error {
 	if e.job.Serial && err == nil {
 		err = e.drain()
 	}
-	return cmp.Or(err, e.checkpoint())
+	return cmp.Or(err, e.afterRetyping(priors), e.checkpoint())
 }
 
 // readyKernel makes sure that a launch is given nothing that is gone, and can reach what the recorded one could.
@@ -114,6 +118,7 @@ func (e *engine) reachesAll(s *kernelState) bool {
 // wrote takes note of what a queue's latest command, a launch, could write.
 func (e *engine) wrote(s *kernelState, w writer, q *queue) {
 	mark := func(st *storage, start, end uint64) {
+		w.retyped = e.retypesRange(w.element, st, start, end)
 		st.writers.Set(start, end, w)
 		st.exposed = true
 		e.touch(st, q)

@@ -39,6 +39,7 @@ type writer struct {
 	signature    *signature
 	element      *element // nil if unknown
 	base         uint64   // an offset at which an element begins
+	retyped      bool     // an earlier launch gave them another type, and may be the one that wrote them
 }
 
 func (s *storage) String() string {

@@ -49,6 +49,17 @@ func TestFloatTolerance(t *testing.T) {
 	}
 }
 
+func TestIntegersDoNotPassForFloats(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/two_types")
+	m := replay(t, env, outcome.Mismatched, path, "--build-options=-DFLIP").Mismatches[0]
+	if m.Type != "int" || m.Index != 7 || m.Kernel != "large" {
+		t.Errorf("the flipped bit is reported as %+v", m)
+	}
+	replay(t, env, outcome.Unchecked, path, "--build-options=-DFLIP", "--once")
+	replay(t, env, outcome.Match, path, "--build-options=-DERROR=1e-6f")
+}
+
 func TestKernelThatWritesNothing(t *testing.T) {
 	env := cltest.PoCL(t)
 	for _, name := range []string{"results/integers", "results/zeros", "shared/host_writes_between_launches"} {

@@ -44,6 +44,7 @@ type job struct {
 	Poison    bool  // new memory is filled with compare.Poison instead of zeros
 	NoGuesses bool  // changes to shared memory are the host's only where that is certain
 	Serial    bool  // each launch ends before the next call
+	Watchful  bool  // what a launch leaves unchanged keeps the type that it had
 	StopAfter int64 // this many records, if not 0
 }
 
@@ -74,6 +75,7 @@ type report struct {
 	Differences                   []difference
 	Unlisted                      int64        // differences past the limit
 	Later                         []difference // those of the first repeat that has others than the first run
+	Lenient                       bool         // retyped bytes passed only by the tolerance
 	Filled                        bool         // some memory began with the job's fill
 	Productive                    launchSet    // the launches that are seen to have written something right
 }

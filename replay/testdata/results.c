@@ -14,6 +14,8 @@ static const char source[] =
     "kernel void floats(global real *a, global Item *b) {\n"
     "  a[I] = (I + 1) * (1 + ERROR); b[I].tag = I; b[I].weight = a[I];\n"
     "#ifdef MAKE_NAN\n  if (I == 5) a[I] = NAN;\n#endif\n}\n"
+    "kernel void large(global int *a) {\n  a[I] = 0x40000000 + I;\n#ifdef FLIP\n  a[I] ^= I == 7;\n#endif\n}\n"
+    "kernel void second_half(global float *a) { a[I + get_global_size(0)] = (I + 1) * (1 + ERROR); }\n"
     "kernel void accumulate(global uint *a) { a[I] = a[I] * 3 + 1; }\n"
     "kernel void group_sizes(global uint *a) { a[I] = get_local_size(0); }\n"
     "kernel void address(global ulong *a) { a[I] = (ulong)a; }\n"
@@ -47,6 +49,15 @@ static void floats(void) {
   run_kernel(cl.queue, kernel, COUNT_OF);
   TRY(clEnqueueCopyBuffer(cl.queue, plain, copy, 0, 0, SIZE, 0, NULL, NULL));
   read_back(copy), read_back(items);
+}
+
+// The last kernel to be given the buffer takes it for floats, and leaves the integers in its first half alone.
+static void two_types(void) {
+  cl_mem buffer = empty_buffer(SIZE);
+  cl_kernel kernel = kernel_from(source, "large");
+  ARG(kernel, 0, buffer);
+  run_kernel(cl.queue, kernel, COUNT_OF);
+  run_and_read("second_half", buffer, COUNT_OF / 2);
 }
 
 // The argument names the kernel.
@@ -85,4 +96,4 @@ static void native_kernel(void) {
 
 SCENARIOS(SCENARIO(integers), SCENARIO(zeros), SCENARIO(half_written), SCENARIO(from_garbage), SCENARIO(never_written),
           SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats), SCENARIO(large_groups),
-          SCENARIO(chain), SCENARIO(native_kernel))
+          SCENARIO(two_types), SCENARIO(chain), SCENARIO(native_kernel))
