@@ -6,6 +6,9 @@
 // loop interprets api.Funcs (engine.go, call.go). Irregular calls are in files named after their objects.
 // The worker only reports differences; judge.go decides what they mean, with further runs if need be.
 //
+// [Extract], [WriteBuffer] and [Tune] replay a trace up to some launches, and run those alone (solo.go) to take a
+// snapshot of them (cut.go). Tuning then runs the snapshot's own trace, once for each build (tune_trial.go).
+//
 // Invariants:
 //
 //  1. One thread makes every call, in the trace's order, which is causal. A call that others overtook is

@@ -55,6 +55,7 @@ func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, cons
 	}
 	k := &worker{trace: source, stderr: console.Stderr, progress: file.Progress, job: job{Name: file.Path, Size: file.Size, Scratch: t.scratch,
 		Cut: &how, Options: Options{Device: choice.Device, Timeout: choice.Timeout, Timing: "off"}}}
+	var remarks []string
 	r, err := k.run(ctx)
 	for ; err != nil; r, err = k.run(ctx) {
 		_, isCrash := errors.AsType[*driverError](err)
@@ -62,6 +63,7 @@ func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, cons
 		case ctx.Err() != nil:
 		case !how.Verbatim && os.Remove(filepath.Join(t.scratch, clearingFile)) == nil:
 			how.Verbatim = true
+			remarks = append(remarks, "a trial with cleared inputs failed, so they stay as they were; if they hold the results already, a kernel that skips work passes")
 			continue
 		case !how.Blind && isCrash && os.Remove(filepath.Join(t.scratch, lastFile)) == nil:
 			how.Blind, how.Fatal, t.fatal = true, true, true
@@ -71,6 +73,7 @@ func take(ctx stdcontext.Context, file *trace.File, choice Choice, how cut, cons
 		return nil, err
 	}
 	t.Snapshot, t.device = r.Snapshot, r.Devices[0]
+	t.Remarks = append(t.Remarks, remarks...)
 	if t.file, err = trace.Open(filepath.Join(t.scratch, cutFile)); err != nil {
 		t.close()
 		return nil, err

@@ -181,7 +181,7 @@ func TestExtractSaysWhatItCannotKeep(t *testing.T) {
 	env, intel := cltest.PoCL(t), cltest.Intel(t)
 	wantText(t, extract(t, intel, outcome.Mismatched, record(t, intel, "extract/global_state"), "--launch", "1").Remarks, "program-scope")
 	// The search for stale results hangs this kernel, and is given up.
-	extract(t, env, outcome.Match, record(t, env, "extract/list_walk"), "--launch", "0")
+	wantText(t, extract(t, env, outcome.Match, record(t, env, "extract/list_walk"), "--launch", "0").Remarks, "stay as they were")
 
 	path := filepath.Join(t.TempDir(), "crashed.cltape")
 	env.Cltape(t, append([]string{"record", "-o", path, "--"}, scenario(t, "extract/crashes")...)...).Want(t, 139)
