@@ -43,6 +43,10 @@ func statuses(calls []*trace.Call) (list []int32) {
 	return list
 }
 
+func TestContextEndsWithItsLastCommand(t *testing.T) {
+	unnoticed(t, cltest.PoCL7(t), cltest.Compile(t, "testdata/invisible.c"), "context_destructor")
+}
+
 func TestProgramCannotTell(t *testing.T) {
 	program := cltest.Compile(t, "testdata/invisible.c")
 	for name, runtime := range map[string]func(testing.TB) cltest.Env{"pocl": cltest.PoCL, "pocl7": cltest.PoCL7, "intel": cltest.Intel} {

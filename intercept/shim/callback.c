@@ -7,6 +7,8 @@ typedef struct {
   word user_data;
 } Callback;
 
+bool contexts_watched;
+
 // A Callback is freed only where the driver promises to call it once.
 static void wrap(word *fn, word *user_data, void *stand_in) {
   if (!*fn) return;
@@ -52,6 +54,13 @@ static void on_destructor(word object, Callback *callback) {
   self.inside = inside;
 }
 
+static void on_end(word event, word status, void *unused UNUSED) {
+  bool inside = leave_driver();
+  Call c;
+  if (call_begin(&c, FN_eventCallback, NULL)) reveal_watched(&c, (int32_t)status == CL_COMPLETE ? event : 0);
+  self.inside = inside;
+}
+
 static void on_program(word program, Callback *callback) {
   bool inside = leave_driver();
   callback->fn(program, callback->user_data, 0, 0);
@@ -74,6 +83,10 @@ static void on_svm_free(word queue, word count, word pointers, Callback *callbac
 
 void watch_event(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_event); }
 void watch_destructor(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_destructor); }
+void watch_context(Call *c, word *fn, word *user_data) {
+  STORE(contexts_watched, true), watch_destructor(c, fn, user_data);
+}
+void watch_end(word event) { DRIVER(clSetEventCallback, event, CL_COMPLETE, (word)on_end); }
 void watch_program(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_program); }
 void watch_context_errors(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_context_error); }
 void watch_svm_free(word *fn, word *user_data) { wrap(fn, user_data, on_svm_free); }

@@ -12,11 +12,13 @@ typedef struct Followed {
   word event, key;
   uint32_t token, weight; // a weight of 0: not timed
   bool visible;           // the program has the event too
+  bool watched;           // a callback will tell of its end
 } Followed;
 
 word outstanding;
 static Followed *spare;
 static uint32_t last_token;
+static word watched_looks;
 
 // What an event of the shim's own points to until the driver sets it. PoCL 7.1 writes through the event of an SVM copy
 // even if it has refused the copy, and a program that asked for no event must not die of that.
@@ -69,7 +71,7 @@ static void record_times(Call *c, Followed *f, int32_t status, word end, word ti
 }
 
 // Takes the queue's whole list, so that no lock is held while the driver is asked, and puts back the rest.
-static void harvest(Call *c, Queue *q, word ended_event) {
+static void harvest(Call *c, Queue *q, word ended_event, bool watch) {
   pthread_mutex_lock(&objects_lock);
   Followed *first = q->first, *last = q->last, *ended = NULL, *kept = NULL;
   bool ordered = !q->out_of_order, sweep = !ordered && (q->count <= FEW || q->count >= q->sweep_at);
@@ -85,7 +87,8 @@ static void harvest(Call *c, Queue *q, word ended_event) {
     word end = f->weight ? end_time(f->event) : 0;
     int32_t status = end || f->event == ended_event ? CL_COMPLETE : event_status(f->event);
     if (status > CL_COMPLETE) {
-      if (!sweep) break;
+      if (watch && !f->watched) f->watched = true, watch_end(f->event);
+      if (!sweep && !watch) break;
       kept = f, link = &f->next;
       continue;
     }
@@ -123,15 +126,29 @@ void reveal(Call *c, word ended_event) {
   reveal_transfers(c, ended_event);
   if (LOAD(outstanding))
     for (Queue *q = LOAD(all_queues); q; q = q->next)
-      if (LOAD(q->first)) harvest(c, q, ended_event);
+      if (LOAD(q->first)) harvest(c, q, ended_event, false);
   shared_memory_settle(c);
+}
+
+// A callback finds nothing on a list that is being harvested, so whoever had the list looks again.
+void reveal_watched(Call *c, word ended_event) {
+  word looks = ADD(watched_looks, 1);
+  for (reveal(c, ended_event); looks != LOAD(watched_looks); reveal(c, 0)) looks = LOAD(watched_looks);
+}
+
+// A program that waits for a context's destructor may make no more calls, so the commands that still
+// run get a callback to let go of their events.
+void let_go_soon(Call *c) {
+  if (!LOAD(contexts_watched)) return let_go(c);
+  for (Queue *q = LOAD(all_queues); q; q = q->next) harvest(c, q, 0, true);
+  reveal_watched(c, 0);
 }
 
 // Needs objects_lock. Returns whether the queue is due to be polled.
 static bool follow(Call *c, Queue *q, word event, bool visible) {
   Followed *f = spare ? spare : allocate(NULL, sizeof *f);
   spare = f->next;
-  *f = (Followed){NULL, event, c->command.key, c->token, c->command.weight, visible};
+  *f = (Followed){NULL, event, c->command.key, c->token, c->command.weight, visible, false};
   if (q->last) q->last->next = f;
   else STORE(q->first, f);
   q->last = f;
@@ -165,6 +182,6 @@ void command_enqueued(Call *c) {
   }
   if (m->blocking && transfer && m->queue && !LOAD(m->queue->out_of_order)) awaited(c);
   if (m->blocking) reveal(c, event);
-  else if (due) harvest(c, m->queue, 0), reveal_transfers(c, 0);
+  else if (due) harvest(c, m->queue, 0, false), reveal_transfers(c, 0);
   if (transfer && m->blocking) emit_contents(c->thread, ROLE_OUTPUT, c->token, m->shape);
 }

@@ -25,6 +25,12 @@ static int32_t query(int function, word object, word device, word name, word siz
   return call_driver(function, device ? with : without);
 }
 
+static word hash_text(const uint8_t *text, word limit) {
+  word hash = 0;
+  for (word i = 0; i < limit && text[i]; i++) hash = hash * 131 + text[i];
+  return hash;
+}
+
 // Records the answer to a query, and returns its hash.
 static word describe(Call *c, int function, word object, word device, word name) {
   uint8_t small[256], *value = small;
@@ -33,7 +39,7 @@ static word describe(Call *c, int function, word object, word device, word name)
   if (size > sizeof small) value = allocate(NULL, size);
   if (!query(function, object, device, name, size, value, NULL)) {
     emit_fact(c->thread, object, device, name, (Span){(word)value, size});
-    for (word i = 0; i < size && value[i]; i++) hash = hash * 131 + value[i];
+    hash = hash_text(value, size);
   }
   if (value != small) free(value);
   return hash;
@@ -93,8 +99,8 @@ void describe_failed_build(Call *c, word program) {
 
 // Kernels are sampled by name, because many programs make a new object for each launch.
 void kernel_made(Call *c, word kernel, word name) {
-  word hash = name ? 0 : describe(c, FN_clGetKernelInfo, kernel, 0, CL_KERNEL_FUNCTION_NAME);
-  for (const uint8_t *letter = (const uint8_t *)name; letter && *letter; letter++) hash = hash * 131 + *letter;
+  word hash = name ? hash_text((const uint8_t *)name, MAX_SPAN)
+                   : describe(c, FN_clGetKernelInfo, kernel, 0, CL_KERNEL_FUNCTION_NAME);
   exchange(kernel, 0, hash << 1 | NOT_LAUNCHED);
 }
 

@@ -50,6 +50,12 @@ bool gate_closed(Gate gate);
 
 extern word outstanding;
 void commands_forget(void);
+void reveal_watched(Call *c, word ended_event);
+
+// callback.c
+
+extern bool contexts_watched;
+void watch_end(word event);
 
 // sample.c
 

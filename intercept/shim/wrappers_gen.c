@@ -309,7 +309,7 @@ static COMPACT word record_clReleaseContext(void *fn, const word *a) {
   word (*driver)(word context) = fn;
   Call c;
   if (!call_begin(&c, FN_clReleaseContext, fn)) return driver(context);
-  let_go(&c);
+  let_go_soon(&c);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(context);
   call_returned(&c, (int32_t)c.result);
@@ -348,7 +348,7 @@ static COMPACT word record_clSetContextDestructorCallback(void *fn, const word *
   word (*driver)(word context, word pfn_notify, word user_data) = fn;
   Call c;
   if (!call_begin(&c, FN_clSetContextDestructorCallback, fn)) return driver(context, pfn_notify, user_data);
-  watch_destructor(&c, &pfn_notify, &user_data);
+  watch_context(&c, &pfn_notify, &user_data);
   call_enter(&c, a, 3, NO_SPANS);
   c.result = driver(context, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
@@ -423,7 +423,7 @@ static COMPACT word record_clReleaseCommandQueue(void *fn, const word *a) {
   word (*driver)(word queue) = fn;
   Call c;
   if (!call_begin(&c, FN_clReleaseCommandQueue, fn)) return driver(queue);
-  let_go(&c);
+  let_go_soon(&c);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(queue);
   call_returned(&c, (int32_t)c.result);

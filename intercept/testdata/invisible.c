@@ -165,5 +165,23 @@ static void old_driver(void) {
   TRY(clFinish(cl.queue));
 }
 
+static volatile bool context_gone;
+static void CL_CALLBACK on_context_gone(cl_context context, void *unused) {
+  (void)context, (void)unused, context_gone = true;
+}
+
+// The program lets go of everything while a command runs, and then waits with no further call.
+static void context_destructor(void) {
+  enum { SIZE = 64 << 20 };
+  cl_mem buffer = NEW(clCreateBuffer, cl.context, 0, SIZE, NULL);
+  TRY(clSetContextDestructorCallback(cl.context, on_context_gone, NULL));
+  for (int i = 0; i < 3; i++) TRY(clEnqueueFillBuffer(cl.queue, buffer, &i, sizeof i, 0, SIZE, 0, NULL, NULL));
+  TRY(clReleaseMemObject(buffer));
+  TRY(clReleaseCommandQueue(cl.queue));
+  TRY(clReleaseContext(cl.context));
+  for (int naps = 0; naps < 10000 && !context_gone; naps++) usleep(1000);
+  printf("the context is gone: %d\n", context_gone);
+}
+
 SCENARIOS(SCENARIO(old_driver), SCENARIO(queue_properties), SCENARIO(reference_counts), SCENARIO(invalid_arguments),
-          SCENARIO(callbacks), SCENARIO(process_state))
+          SCENARIO(callbacks), SCENARIO(process_state), SCENARIO(context_destructor))
