@@ -11,7 +11,7 @@
 //
 // Invariants:
 //
-//  1. One thread makes every call, in the trace's order, which is causal. A call that others overtook is
+//  1. Calls are made one at a time, in the trace's order, which is causal. A call that others overtook is
 //     submitted at its entry and waited for at its exit, or it could wait for a call that is yet to come.
 //  2. The engine waits wherever the program learnt that a command had ended, and never for a command that
 //     an unset user event holds back. Such a wait would not return, so it is an error that names the event.

@@ -65,9 +65,9 @@ func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *ti
 func (e *engine) run() error {
 	r := e.file.Reader()
 	var err error
-	for record := r.Next(); record != nil && err == nil; record = r.Next() {
+	for record := r.Next(); record != nil && err == nil && cl.Failed() == nil; record = r.Next() {
 		if e.record++; e.job.StopAfter > 0 && e.record > e.job.StopAfter {
-			return nil
+			return nil // at a check, which has waited for all that it depends on
 		}
 		cl.Reset()
 		switch record := record.(type) {
@@ -82,7 +82,9 @@ func (e *engine) run() error {
 	if err == nil {
 		err = e.drain()
 	}
-	if err != nil {
+	if cl.CatchUp(); cl.Failed() != nil {
+		err = e.failedLater(cl.Failed())
+	} else if err != nil {
 		err = e.describe(err)
 	}
 	if e.stopped = errors.Is(err, errStopped); e.stopped {

@@ -145,6 +145,9 @@ func (e *engine) onQuery(c *call) error {
 
 // measure adds the duration of an ended command to a kernel's times.
 func (v *event) measure(times *kernelTimes, weight int64) {
+	if v.handle == 0 {
+		return // a launch before it failed
+	}
 	var t trace.Timing
 	cl.Unrecorded(func() {
 		stamps := cl.List(0, 0)

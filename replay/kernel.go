@@ -201,6 +201,10 @@ func (e *engine) setArg(k *kernel, index int) int32 {
 			}
 		})
 	}
+	if cl.Behind() && e.watch.function == api.ClSetKernelArg {
+		k.platform.Later(&words, cl.Origin{Call: e.watch.call, Launch: -1, Function: function})
+		return 0
+	}
 	_, status := k.platform.Invoke(function, &words)
 	return status
 }

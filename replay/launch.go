@@ -48,14 +48,9 @@ func (e *engine) launch(c *call) error {
 		return err
 	}
 	e.watch.launching(c.Launch, k.signature)
-	status, err := e.tryLaunch(c, k)
-	if err == nil {
-		err = e.settle(c, status)
-	}
-	if err == nil {
-		err = e.submitted(c, g)
-	}
-	if err != nil {
+	if e.canWait(c, q) {
+		e.launchLater(c, q, k)
+	} else if err := e.launchNow(c, k, g); err != nil {
 		return err
 	}
 	if c.Launch >= 0 {
@@ -69,6 +64,17 @@ func (e *engine) launch(c *call) error {
 		err = e.drain()
 	}
 	return cmp.Or(err, e.afterRetyping(priors), e.checkpoint())
+}
+
+func (e *engine) launchNow(c *call, k *kernel, g *gate) error {
+	status, err := e.tryLaunch(c, k)
+	if err == nil {
+		err = e.settle(c, status)
+	}
+	if err != nil {
+		return err
+	}
+	return e.submitted(c, g)
 }
 
 // readyKernel makes sure that a launch is given nothing that is gone, and can reach what the recorded one could.

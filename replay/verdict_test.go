@@ -207,3 +207,16 @@ func TestBadRequests(t *testing.T) {
 	none.Cltape(t, "devices").Want(t, 2, "no OpenCL device")
 	twoDevices(t).Cltape(t, "devices").Want(t, 0, "0:0", "0:1", "Portable Computing Language")
 }
+
+// Launches in a long series are put off, and made in bursts on another thread.
+func TestFailureInLongSeriesIsPlaced(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "results/chain")
+	if k := replay(t, env, outcome.Match, path, "--exact", "--timing=all").Kernels[0]; k.Replayed.Timed != k.Launches {
+		t.Errorf("%d of %d launches were timed", k.Replayed.Timed, k.Launches)
+	}
+	r := replay(t, quirky(t, "tire"), outcome.Mismatched, path)
+	if m := r.Mismatches[0]; r.MismatchCount != 1 || m.Launch != 499 || m.Kernel != "drift" || m.Actual != "CL_INVALID_OPERATION" {
+		t.Errorf("the mismatches are %+v", r.Mismatches)
+	}
+}

@@ -1,6 +1,7 @@
 // A loader layer that gives a real driver the limits and faults that none here has. QUIRK selects one:
 //   coarse   the device has only coarse-grained SVM, as NVIDIA's do
 //   refuse   the second launch fails, as on Beignet's second device
+//   tire     the 500th launch fails
 //   idle     no launch runs
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
@@ -21,7 +22,8 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset, const size_t *global,
                      const size_t *local, cl_uint count, const cl_event *waits, cl_event *event) {
   static int launches;
-  if (quirk("refuse") && ++launches == 2) return CL_INVALID_OPERATION;
+  launches++;
+  if ((quirk("refuse") && launches == 2) || (quirk("tire") && launches == 500)) return CL_INVALID_OPERATION;
   if (quirk("idle")) return next.clEnqueueMarkerWithWaitList(queue, count, waits, event);
   return next.clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, count, waits, event);
 }

@@ -152,6 +152,18 @@ static void unordered_launches(void) {
   read_back(buffer);
 }
 
+static void long_series(void) {
+  cl_mem buffers[] = {counting_buffer(COUNT_OF, 1), counting_buffer(COUNT_OF, 2)};
+  cl_kernel kernel = mixer("mix_in");
+  for (cl_ulong i = 0; i < 3000; i++) {
+    ARG(kernel, 0, buffers[i % 3 == 0]);
+    ARG(kernel, 1, i);
+    run_kernel(cl.queue, kernel, COUNT_OF >> i / 1500);
+    if (i % 700 == 0) read_back(buffers[0]);
+  }
+  read_back(buffers[0]), read_back(buffers[1]);
+}
+
 static void launch_may_fail(void) {
   cl_mem buffer = counting_buffer(COUNT_OF, 1);
   cl_kernel kernel = mixer("mix_in");
@@ -197,5 +209,6 @@ static void killed_while_waiting(void) {
 
 SCENARIOS(SCENARIO(blocked_until_other_thread), SCENARIO(many_threads), SCENARIO(out_of_order_queue),
           SCENARIO(learnt_without_waiting), SCENARIO(driven_by_callbacks), SCENARIO(second_device),
-          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(unordered_launches), SCENARIO(launch_may_fail),
-          SCENARIO(released_and_brought_back), SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))
+          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(long_series), SCENARIO(unordered_launches),
+          SCENARIO(launch_may_fail), SCENARIO(released_and_brought_back), SCENARIO(failed_user_event),
+          SCENARIO(killed_while_waiting))

@@ -4,7 +4,7 @@
 // one thunk that passes 16 words serves them all. Pointers travel as words too: they point to C memory, or
 // to Go heap memory that [Temp] or the caller keeps referenced, which the collector never moves.
 //
-// The package is for one goroutine, locked to its thread.
+// The package is for one goroutine, locked to its thread. Only later.go has another.
 package cl
 
 /*
@@ -23,6 +23,19 @@ typedef uint64_t W;
 static W invoke(W fn, const W *w) {
   return ((W(*)(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W))fn)(
       w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15]);
+}
+
+struct later {
+  W fn, words[16];
+};
+
+// Returns how many calls succeeded, with the status of the next in the upper half.
+static W invoke_all(const struct later *calls, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    W status = (uint32_t)invoke(calls[i].fn, calls[i].words);
+    if (status) return status << 32 | i;
+  }
+  return count;
 }
 
 static void free_second(void *object, void *memory) { (void)object, free(memory); }
@@ -45,7 +58,15 @@ import (
 // Words holds the arguments of one call.
 type Words = [api.MaxParams]uint64
 
+func invokeAll(calls []laterCall) (made int, status int32) {
+	outcome := C.invoke_all((*C.struct_later)(unsafe.Pointer(unsafe.SliceData(calls))), C.uint32_t(len(calls)))
+	return int(uint32(outcome)), int32(outcome >> 32)
+}
+
 func invoke(fn uint64, words *Words) uint64 {
+	if Behind() {
+		CatchUp()
+	}
 	return uint64(C.invoke(C.W(fn), (*C.W)(unsafe.Pointer(words))))
 }
 

@@ -17,8 +17,12 @@ var (
 	overflow [][]byte
 )
 
-// Reset ends the life of every temporary.
-func Reset() { used, overflow = 0, nil }
+// Reset ends the life of every temporary, unless a call that was put off still needs some.
+func Reset() {
+	if len(later.current.calls) == 0 {
+		used, overflow = 0, nil
+	}
+}
 
 // Space returns zeroed temporary memory.
 func Space(size int) []byte {
