@@ -23,7 +23,8 @@ type target struct {
 }
 
 // choose returns the target of a job. Where the word for --against could mean the device that it is
-// to be compared with or another, it means the other.
+// to be compared with or another, it means the other. A reference on the same device drops the
+// job's changes to the kernels.
 func (j *job) choose(p *plan, all []*device) (*target, error) {
 	candidates, err := named(all, j.Device)
 	if err != nil {
@@ -40,7 +41,13 @@ func (j *job) choose(p *plan, all []*device) (*target, error) {
 	if len(others) > 0 {
 		candidates = others
 	}
-	return newTarget(p, candidates, all), nil
+	reference := newTarget(p, candidates, all)
+	// With the same changes on the same device, any change would match itself.
+	if j.altered() && slices.Equal(reference.used, t.used) {
+		j.BuildOptions, j.Edits = "", nil
+		reference.adaptations = append(reference.adaptations, "--against names the same device, so that side runs the kernels as recorded")
+	}
+	return reference, nil
 }
 
 func newTarget(p *plan, candidates, all []*device) *target {

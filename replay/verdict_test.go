@@ -155,6 +155,15 @@ func TestFirstDivergence(t *testing.T) {
 	}
 }
 
+func TestAlteredKernelsAgainstTheirOwnDevice(t *testing.T) {
+	env := cltest.PoCL(t)
+	r := replay(t, env, outcome.Mismatched, record(t, env, "results/integers"), "--against=cpu", "--build-options=-DFLIP", "--once")
+	want := &outcome.Divergence{Launch: 1, Kernel: "integers", Cause: outcome.Differs, Isolated: true}
+	if diff := cmp.Diff(want, r.FirstDivergence); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestStepsFollowPointersAndGates(t *testing.T) {
 	env := cltest.PoCL7(t)
 	for _, name := range []string{"shared/coarse_with_pointers", "shared/usm_inside_arguments", "memory/hidden_from_host", "memory/sampled_image", "memory/reads_feed_write"} {
