@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"time"
+
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // clearStale zeroes those of the inputs that the launch only overwrites. An earlier launch has often left the
@@ -32,15 +34,42 @@ func (x *cutter) clearStale(s *solo, inputs, outputs []content, took time.Durati
 				return err
 			}
 		}
-		if slices.EqualFunc(got, outputs, func(a, b content) bool { return bytes.Equal(a.data, b.data) }) {
+		if sameContents(got, outputs) {
 			inputs[i] = trial[i]
 			x.remark("what launch %d overwrites in %s is cleared before it, so that a kernel which skips work fails", s.number, in.storage)
 		}
 	}
-	if !tried {
-		return nil
+	marked, err := x.markZeroed(s, inputs, outputs)
+	if err != nil || !tried && !marked {
+		return err
 	}
 	return rewrite(outputs)
+}
+
+// markZeroed puts poison where a launch only stores zeros over zeros, since skipping that would pass too.
+// It reports whether it ran the launch.
+func (x *cutter) markZeroed(s *solo, inputs, outputs []content) (tried bool, err error) {
+	for i, in := range inputs {
+		if !in.writable || x.saved[in.storage].reached.At(in.offset).Value || !isZero(in.data) || !isZero(outputs[i].data) {
+			continue
+		}
+		tried = true
+		trial := slices.Clone(inputs)
+		trial[i].data = bytes.Repeat([]byte{compare.Poison}, len(in.data))
+		got, err := s.runOn(trial)
+		if err != nil {
+			return true, err
+		}
+		if sameContents(got, outputs) {
+			inputs[i] = trial[i]
+			x.remark("launch %d sets all of %s to zero, so it starts with other bytes and a kernel which skips work fails", s.number, in.storage)
+		}
+	}
+	return tried, nil
+}
+
+func sameContents(a, b []content) bool {
+	return slices.EqualFunc(a, b, func(a, b content) bool { return bytes.Equal(a.data, b.data) })
 }
 
 // withoutOverwritten returns an input with zeros where a launch wrote its usual output over zeros too. It

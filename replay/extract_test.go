@@ -177,6 +177,13 @@ func TestReproducerJudgesFloatsAsReplayDoes(t *testing.T) {
 	env.Run(t, program, "-d", "no such device").Want(t, 2, "no OpenCL device fits")
 }
 
+func TestExtractOfZerosCatchesAnIdleKernel(t *testing.T) {
+	env := cltest.PoCL(t)
+	one := filepath.Join(t.TempDir(), "one.cltape")
+	extract(t, env, outcome.Match, record(t, env, "results/zeros"), "--launch=0", "-o", one)
+	replay(t, env, outcome.Mismatched, one, "--build-options=-DIDLE", "--once")
+}
+
 func TestExtractSaysWhatItCannotKeep(t *testing.T) {
 	env, intel := cltest.PoCL(t), cltest.Intel(t)
 	wantText(t, extract(t, intel, outcome.Mismatched, record(t, intel, "extract/global_state"), "--launch", "1").Remarks, "program-scope")
