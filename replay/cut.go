@@ -164,6 +164,9 @@ func (x *cutter) noteInputs(inputs []content) {
 	for _, in := range inputs {
 		v := x.saved[in.storage]
 		x.e.allocations.restore(in.data, in.offset)
+		if v.unchecked != snapshot.None && x.retyped(in.storage, v.history) {
+			x.check(v)
+		}
 		for changed := range v.changes(in).Parts(in.offset, in.end()) {
 			if changed.Value {
 				x.check(v)
@@ -171,6 +174,19 @@ func (x *cutter) noteInputs(inputs []content) {
 			}
 		}
 	}
+}
+
+// retyped reports whether the latest launch gave some pieces a type that could hide a fault in them.
+func (x *cutter) retyped(s *storage, history []piece) bool {
+	for _, p := range history {
+		p.retyped = false // that was checked when it happened
+		for now := range s.writers.Parts(p.offset, p.offset+p.size) {
+			if now.Value.retyped && x.e.retypes(now.Value.element, p.writer) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // changes returns where a content differs from what the snapshot's launches so far have left.

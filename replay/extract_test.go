@@ -184,6 +184,13 @@ func TestExtractOfZerosCatchesAnIdleKernel(t *testing.T) {
 	replay(t, env, outcome.Mismatched, one, "--build-options=-DIDLE", "--once")
 }
 
+func TestReproducerKeepsIntegersExactBesideFloats(t *testing.T) {
+	env := cltest.PoCL(t)
+	program := reproducer(t, env, record(t, env, "results/two_types"), "--launch=0:1")
+	env.Run(t, program, "-b", "-DERROR=1e-6f").Want(t, 0)
+	env.Run(t, program, "-b", "-DFLIP").Want(t, 1, "at index 7")
+}
+
 func TestExtractSaysWhatItCannotKeep(t *testing.T) {
 	env, intel := cltest.PoCL(t), cltest.Intel(t)
 	wantText(t, extract(t, intel, outcome.Mismatched, record(t, intel, "extract/global_state"), "--launch", "1").Remarks, "program-scope")
