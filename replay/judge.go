@@ -148,6 +148,9 @@ func (j *judgement) isFault(d *difference) bool {
 		reason += "; a kernel had written them, so its result may be wrong instead"
 	} else if !certain {
 		reason += "; on another device or with other kernels, that could also be a kernel that fails to write them"
+		if d.Kernel != "" {
+			reason += fmt.Sprintf(" (here %s); --against or --checkpoints tells which", d.Kernel)
+		}
 	}
 	j.excuse(d, "some bytes "+reason, !certain || d.Overwrote)
 	return false

@@ -86,7 +86,7 @@ func TestKernelThatWritesTooLittle(t *testing.T) {
 	wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DHALF"), outcome.Unwritten)
 	// On another driver, nothing can tell this from garbage in the recording.
 	r := replay(t, cltest.PoCL7(t).With("POCL_EXTRA_BUILD_FLAGS=-DHALF"), outcome.Unchecked, path)
-	wantText(t, r.Remarks, "fails to write")
+	wantText(t, r.Remarks, "fails to write them (here integers)")
 }
 
 func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
