@@ -102,7 +102,7 @@ func (e *engine) relocate(data []byte, offset uint64, to *storage) {
 	eachPointer(&e.allocations.recorded, data, offset, func(word []byte, address uint64) {
 		if ours, a := e.allocations.pointer(address); a != nil {
 			binary.LittleEndian.PutUint64(word, ours)
-			to.holdsPointers = true
+			to.holdsPointers = to.holdsPointers || a.storage != to
 		}
 	})
 }

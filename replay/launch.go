@@ -123,11 +123,12 @@ func (e *engine) reachesAll(s *kernelState) bool {
 
 // wrote takes note of what a queue's latest command, a launch, could write.
 func (e *engine) wrote(s *kernelState, w writer, q *queue) {
+	given := true
 	mark := func(st *storage, start, end uint64) {
 		w.retyped = e.retypesRange(w.element, st, start, end)
 		st.writers.Set(start, end, w)
 		st.exposed = true
-		e.touch(st, q)
+		e.reach(st, q, given)
 		e.steps.mark(st)
 	}
 	params := w.signature.params
@@ -153,7 +154,7 @@ func (e *engine) wrote(s *kernelState, w writer, q *queue) {
 			}
 		}
 	}
-	if e.reachesAll(s) {
+	if given = false; e.reachesAll(s) {
 		e.allocations.named = slices.DeleteFunc(e.allocations.named, func(a *allocation) bool { return a.freed })
 		for _, a := range e.allocations.named {
 			indirect(a)
@@ -170,6 +171,7 @@ func (e *engine) wrote(s *kernelState, w writer, q *queue) {
 		element *element
 	}
 	var targets []target
+	given = true
 	for i := range s.args {
 		for _, address := range s.args[i].addresses {
 			if !params[i].readOnly {

@@ -22,10 +22,11 @@ type sharing struct {
 	view []byte
 	// What has happened since then.
 	touched bool
-	users   []ticket // the commands that could write it
-	gates   []*gate  // that hold those back; the last is nil once one was free to run
-	changes []trace.Memory
-	guess   guess
+	// The latest command of each queue that could write it: by being given it, and by following pointers.
+	users, reachers []ticket
+	gates           []*gate // that hold those back; the last is nil once one was free to run
+	changes         []trace.Memory
+	guess           guess
 }
 
 // guess is the bytes that were taken for the host's without proof, with the first of them.
@@ -63,7 +64,10 @@ func (a *allocation) unshare() {
 }
 
 // touch takes note that a queue's latest command can write a storage.
-func (e *engine) touch(s *storage, q *queue) {
+func (e *engine) touch(s *storage, q *queue) { e.reach(s, q, true) }
+
+// reach is touch for a command that may only be able to get there by following pointers.
+func (e *engine) reach(s *storage, q *queue, given bool) {
 	a := s.allocation
 	if a == nil || a.view == nil {
 		e.shared.elsewhere = true
@@ -72,10 +76,14 @@ func (e *engine) touch(s *storage, q *queue) {
 	if !a.touched {
 		a.touched, e.shared.touched = true, append(e.shared.touched, a)
 	}
-	if i := slices.IndexFunc(a.users, func(t ticket) bool { return t.queue == q }); i >= 0 {
-		a.users[i].command = q.submitted
+	list := &a.reachers
+	if given {
+		list = &a.users
+	}
+	if i := slices.IndexFunc(*list, func(t ticket) bool { return t.queue == q }); i >= 0 {
+		(*list)[i].command = q.submitted
 	} else {
-		a.users = append(a.users, ticket{q, q.submitted})
+		*list = append(*list, ticket{q, q.submitted})
 	}
 	if n := len(a.gates); n == 0 || a.gates[n-1] != nil && a.gates[n-1] != q.latest {
 		a.gates = append(a.gates, q.latest)
@@ -170,8 +178,13 @@ func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory)
 	e.allocations.reconcile(recorded, ours, offset)
 	e.allocations.reconcile(before, ours, offset)
 	// If the program had waited for every command that could write here, and then submitted another, it
-	// may have changed their results in between.
-	finished := m.Role == trace.Racing && len(a.users) > 0 && !slices.ContainsFunc(a.users, func(t ticket) bool { return t.command > t.queue.seen })
+	// may have changed their results in between. Some runtimes let every launch follow pointers, so that
+	// says little where other launches were given the allocation.
+	users := a.users
+	if len(users) == 0 {
+		users = a.reachers
+	}
+	finished := m.Role == trace.Racing && len(users) > 0 && !slices.ContainsFunc(users, func(t ticket) bool { return t.command > t.queue.seen })
 	applied := false
 	for at := 0; at < len(ours); at += 8 {
 		end := min(at+8, len(ours))

@@ -229,3 +229,11 @@ func TestFailureInLongSeriesIsPlaced(t *testing.T) {
 		t.Errorf("the mismatches are %+v", r.Mismatches)
 	}
 }
+
+// The trace cannot show that the kernel's value was right before the host changed it.
+func TestHostChangesResultWhileOtherWorkWaits(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "shared/double_buffered")
+	wantText(t, replay(t, env, outcome.Unchecked, path).Remarks, "a kernel had written them")
+	replay(t, env, outcome.Mismatched, path, "--build-options=-DSKEW=1")
+}

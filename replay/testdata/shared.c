@@ -110,6 +110,20 @@ static void refused_ranges(void) {
   mix_and_read(counting_buffer(COUNT_OF, 1));
 }
 
+// The host changes one allocation's results while a launch that could reach it is at work on another.
+static void double_buffered(void) {
+  cl_uint *halves[] = {fine_values(), fine_values()};
+  cl_event done, gate = NEW(clCreateUserEvent, cl.context);
+  bump(halves[0], 16, NULL, &done);
+  memcpy(halves[1] + 64, &halves[0], sizeof halves[0]);
+  bump(halves[1], 16, gate, NULL);
+  TRY(clWaitForEvents(1, &done));
+  halves[0][3] += 5;
+  bump(halves[0], 16, NULL, NULL);
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clFinish(cl.queue));
+}
+
 // As a SYCL runtime works: pointers inside arguments, indirect access, and memory of all three kinds.
 static void usm_inside_arguments(void) {
   cl_uint *kinds[] = {NEW(EXT(clHostMemAllocINTEL), cl.context, NULL, SIZE, 0),
@@ -131,6 +145,7 @@ static void usm_inside_arguments(void) {
   for (size_t i = 0; i < COUNT(kinds); i++) TRY(EXT(clMemBlockingFreeINTEL)(cl.context, kinds[i]));
 }
 
-SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(host_writes_between_launches),
-          SCENARIO(host_writes_before_gate_opens), SCENARIO(host_writes_beside_kernel),
-          SCENARIO(host_writes_between_bytes), SCENARIO(refused_ranges), SCENARIO(usm_inside_arguments))
+SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(double_buffered),
+          SCENARIO(host_writes_between_launches), SCENARIO(host_writes_before_gate_opens),
+          SCENARIO(host_writes_beside_kernel), SCENARIO(host_writes_between_bytes), SCENARIO(refused_ranges),
+          SCENARIO(usm_inside_arguments))
