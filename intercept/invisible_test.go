@@ -43,8 +43,10 @@ func statuses(calls []*trace.Call) (list []int32) {
 	return list
 }
 
-func TestContextEndsWithItsLastCommand(t *testing.T) {
-	unnoticed(t, cltest.PoCL7(t), cltest.Compile(t, "testdata/invisible.c"), "context_destructor")
+func TestObjectsEndWithTheirLastCommand(t *testing.T) {
+	program := cltest.Compile(t, "testdata/invisible.c")
+	unnoticed(t, cltest.PoCL7(t), program, "context_destructor")
+	unnoticed(t, cltest.Rusticl(t), program, "buffer_destructor")
 }
 
 func TestProgramCannotTell(t *testing.T) {

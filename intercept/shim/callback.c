@@ -7,7 +7,23 @@ typedef struct {
   word user_data;
 } Callback;
 
-bool contexts_watched;
+static bool contexts_watched;
+static Table watched_mems; // those with a destructor callback
+
+static void set_watched(word mem, bool watched) {
+  pthread_mutex_lock(&objects_lock);
+  if (watched || table_get(&watched_mems, mem)) *table_slot(&watched_mems, mem) = watched;
+  pthread_mutex_unlock(&objects_lock);
+}
+
+// With no memory object, it tells whether any context has a destructor callback.
+bool destructor_awaited(word mem) {
+  if (!mem) return LOAD(contexts_watched);
+  pthread_mutex_lock(&objects_lock);
+  bool watched = table_get(&watched_mems, mem);
+  pthread_mutex_unlock(&objects_lock);
+  return watched;
+}
 
 // A Callback is freed only where the driver promises to call it once.
 static void wrap(word *fn, word *user_data, void *stand_in) {
@@ -48,6 +64,7 @@ static void before_freeing(void) {
 
 static void on_destructor(word object, Callback *callback) {
   bool inside = leave_driver();
+  set_watched(object, false);
   before_freeing();
   callback->fn(object, callback->user_data, 0, 0);
   free(callback);
@@ -85,6 +102,10 @@ void watch_event(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data
 void watch_destructor(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_destructor); }
 void watch_context(Call *c, word *fn, word *user_data) {
   STORE(contexts_watched, true), watch_destructor(c, fn, user_data);
+}
+void watch_mem(Call *c, word mem, word *fn, word *user_data) {
+  set_watched(mem, mem != 0);
+  watch_destructor(c, fn, user_data);
 }
 void watch_end(word event) { DRIVER(clSetEventCallback, event, CL_COMPLETE, (word)on_end); }
 void watch_program(Call *c UNUSED, word *fn, word *user_data) { wrap(fn, user_data, on_program); }

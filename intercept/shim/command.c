@@ -87,8 +87,9 @@ static void harvest(Call *c, Queue *q, word ended_event, bool watch) {
     word end = f->weight ? end_time(f->event) : 0;
     int32_t status = end || f->event == ended_event ? CL_COMPLETE : event_status(f->event);
     if (status > CL_COMPLETE) {
-      if (watch && !f->watched) f->watched = true, watch_end(f->event);
-      if (!sweep && !watch) break;
+      Followed *awaited = ordered ? last : f;
+      if (watch && !awaited->watched) awaited->watched = true, watch_end(awaited->event);
+      if (ordered || (!sweep && !watch)) break;
       kept = f, link = &f->next;
       continue;
     }
@@ -136,10 +137,10 @@ void reveal_watched(Call *c, word ended_event) {
   for (reveal(c, ended_event); looks != LOAD(watched_looks); reveal(c, 0)) looks = LOAD(watched_looks);
 }
 
-// A program that waits for a context's destructor may make no more calls, so the commands that still
-// run get a callback to let go of their events.
-void let_go_soon(Call *c) {
-  if (!LOAD(contexts_watched)) return let_go(c);
+// Held events keep contexts alive, and on some drivers memory objects. A program that waits for their
+// destructor may make no more calls, so the commands that still run get a callback to let go of theirs.
+void let_go_soon(Call *c, word mem) {
+  if (!destructor_awaited(mem)) return let_go(c);
   for (Queue *q = LOAD(all_queues); q; q = q->next) harvest(c, q, 0, true);
   reveal_watched(c, 0);
 }

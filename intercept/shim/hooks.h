@@ -42,7 +42,7 @@ static inline void let_go(Call *c) { reveal(c, 0); }
 static inline void let_go_if(Call *c, bool needed) {
   if (needed) let_go(c);
 }
-void let_go_soon(Call *c);
+void let_go_soon(Call *c, word mem);
 
 // shape.c
 Shape rectangle(word ptr, word origin, word region, word row_pitch, word slice_pitch);
@@ -90,6 +90,7 @@ void record_stack(Thread *t);
 void watch_event(Call *c, word *fn, word *user_data);
 void watch_destructor(Call *c, word *fn, word *user_data);
 void watch_context(Call *c, word *fn, word *user_data);
+void watch_mem(Call *c, word mem, word *fn, word *user_data);
 void watch_program(Call *c, word *fn, word *user_data);
 void watch_context_errors(Call *c, word *fn, word *user_data);
 void watch_svm_free(word *fn, word *user_data);

@@ -54,7 +54,7 @@ void reveal_watched(Call *c, word ended_event);
 
 // callback.c
 
-extern bool contexts_watched;
+bool destructor_awaited(word mem);
 void watch_end(word event);
 
 // sample.c

@@ -309,7 +309,7 @@ static COMPACT word record_clReleaseContext(void *fn, const word *a) {
   word (*driver)(word context) = fn;
   Call c;
   if (!call_begin(&c, FN_clReleaseContext, fn)) return driver(context);
-  let_go_soon(&c);
+  let_go_soon(&c, 0);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(context);
   call_returned(&c, (int32_t)c.result);
@@ -423,7 +423,7 @@ static COMPACT word record_clReleaseCommandQueue(void *fn, const word *a) {
   word (*driver)(word queue) = fn;
   Call c;
   if (!call_begin(&c, FN_clReleaseCommandQueue, fn)) return driver(queue);
-  let_go_soon(&c);
+  let_go_soon(&c, 0);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(queue);
   call_returned(&c, (int32_t)c.result);
@@ -721,7 +721,7 @@ static COMPACT word record_clReleaseMemObject(void *fn, const word *a) {
   word (*driver)(word mem) = fn;
   Call c;
   if (!call_begin(&c, FN_clReleaseMemObject, fn)) return driver(mem);
-  let_go(&c);
+  let_go_soon(&c, mem);
   call_enter(&c, a, 1, NO_SPANS);
   c.result = driver(mem);
   call_returned(&c, (int32_t)c.result);
@@ -739,7 +739,7 @@ static COMPACT word record_clSetMemObjectDestructorCallback(void *fn, const word
   word (*driver)(word mem, word pfn_notify, word user_data) = fn;
   Call c;
   if (!call_begin(&c, FN_clSetMemObjectDestructorCallback, fn)) return driver(mem, pfn_notify, user_data);
-  watch_destructor(&c, &pfn_notify, &user_data);
+  watch_mem(&c, mem, &pfn_notify, &user_data);
   call_enter(&c, a, 3, NO_SPANS);
   c.result = driver(mem, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);

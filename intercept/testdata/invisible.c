@@ -183,5 +183,21 @@ static void context_destructor(void) {
   printf("the context is gone: %d\n", context_gone);
 }
 
+static volatile bool buffer_gone;
+static void CL_CALLBACK on_buffer_gone(cl_mem buffer, void *unused) { (void)buffer, (void)unused, buffer_gone = true; }
+
+static void buffer_destructor(void) {
+  static cl_uint values[4];
+  cl_mem buffer = counting_buffer(COUNT(values), 0);
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  TRY(clSetMemObjectDestructorCallback(buffer, on_buffer_gone, NULL));
+  TRY(clEnqueueReadBuffer(cl.queue, buffer, CL_FALSE, 0, sizeof values, values, 1, &gate, NULL));
+  TRY(clReleaseMemObject(buffer));
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clFlush(cl.queue));
+  for (int naps = 0; naps < 3000 && !buffer_gone; naps++) usleep(1000);
+  printf("the buffer is gone: %d\n", buffer_gone);
+}
+
 SCENARIOS(SCENARIO(old_driver), SCENARIO(queue_properties), SCENARIO(reference_counts), SCENARIO(invalid_arguments),
-          SCENARIO(callbacks), SCENARIO(process_state), SCENARIO(context_destructor))
+          SCENARIO(callbacks), SCENARIO(process_state), SCENARIO(context_destructor), SCENARIO(buffer_destructor))
