@@ -49,6 +49,10 @@ func TestObjectsEndWithTheirLastCommand(t *testing.T) {
 	unnoticed(t, cltest.Rusticl(t), program, "buffer_destructor")
 }
 
+func TestCallbackUnderItsEventsLock(t *testing.T) {
+	unnoticed(t, cltest.Rusticl(t), cltest.Compile(t, "testdata/invisible.c"), "early_callbacks")
+}
+
 func TestProgramCannotTell(t *testing.T) {
 	program := cltest.Compile(t, "testdata/invisible.c")
 	for name, runtime := range map[string]func(testing.TB) cltest.Env{"pocl": cltest.PoCL, "pocl7": cltest.PoCL7, "intel": cltest.Intel} {

@@ -42,17 +42,20 @@ static bool leave_driver(void) {
 
 static void on_event(word event, word status, Callback *callback) {
   bool inside = leave_driver();
+  Notice outer = self.notice;
+  self.notice = (Notice){event, status};
   Call c;
   if (call_begin(&c, FN_eventCallback, NULL)) {
     call_enter(&c, (const word[]){event, status}, 2, NO_SPANS);
     c.result = 0;
     call_returned(&c, 0);
     call_exit(&c, NO_SPANS);
-    reveal(&c, (int32_t)status == CL_COMPLETE ? event : 0);
+    reveal(&c, 0);
     call_end(&c);
   }
   callback->fn(event, status, callback->user_data, 0);
   free(callback);
+  self.notice = outer;
   self.inside = inside;
 }
 
@@ -73,8 +76,11 @@ static void on_destructor(word object, Callback *callback) {
 
 static void on_end(word event, word status, void *unused UNUSED) {
   bool inside = leave_driver();
+  Notice outer = self.notice;
+  self.notice = (Notice){event, status};
   Call c;
-  if (call_begin(&c, FN_eventCallback, NULL)) reveal_watched(&c, (int32_t)status == CL_COMPLETE ? event : 0);
+  if (call_begin(&c, FN_eventCallback, NULL)) reveal_watched(&c);
+  self.notice = outer;
   self.inside = inside;
 }
 

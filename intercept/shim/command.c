@@ -132,9 +132,11 @@ void reveal(Call *c, word ended_event) {
 }
 
 // A callback finds nothing on a list that is being harvested, so whoever had the list looks again.
-void reveal_watched(Call *c, word ended_event) {
-  word looks = ADD(watched_looks, 1);
-  for (reveal(c, ended_event); looks != LOAD(watched_looks); reveal(c, 0)) looks = LOAD(watched_looks);
+void reveal_watched(Call *c) {
+  for (word done = 0, wanted = ADD(watched_looks, 1); done != wanted; wanted = LOAD(watched_looks)) {
+    reveal(c, 0);
+    done = wanted;
+  }
 }
 
 // Held events keep contexts alive, and on some drivers memory objects. A program that waits for their
@@ -142,7 +144,7 @@ void reveal_watched(Call *c, word ended_event) {
 void let_go_soon(Call *c, word mem) {
   if (!destructor_awaited(mem)) return let_go(c);
   for (Queue *q = LOAD(all_queues); q; q = q->next) harvest(c, q, 0, true);
-  reveal_watched(c, 0);
+  reveal_watched(c);
 }
 
 // Needs objects_lock. Returns whether the queue is due to be polled.

@@ -11,7 +11,9 @@ static Table gate_events; // the user event of that gate
 static word gate_serial;
 word closed_gates;
 
+// Rusticl keeps an event locked during its callbacks.
 int32_t event_status(word event) {
+  if (event == self.notice.event) return self.notice.status;
   int32_t status,
       failure = DRIVER(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, (word)&status);
   return failure ? failure : status;

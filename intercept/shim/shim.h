@@ -54,10 +54,17 @@ typedef struct Thread {
   struct Thread *next_idle;
 } Thread;
 
+// A Notice is what an event's callback was told.
+typedef struct {
+  word event;
+  int32_t status;
+} Notice;
+
 typedef struct {
   Thread *thread;
-  bool inside; // in the shim or the driver: whoever calls OpenCL now is not the program
-  int stub;    // the one being entered
+  Notice notice; // of the callback that the thread is in
+  bool inside;   // in the shim or the driver: whoever calls OpenCL now is not the program
+  int stub;      // the one being entered
 } Self;
 
 extern __thread Self self __attribute__((tls_model("initial-exec")));

@@ -50,7 +50,7 @@ bool gate_closed(Gate gate);
 
 extern word outstanding;
 void commands_forget(void);
-void reveal_watched(Call *c, word ended_event);
+void reveal_watched(Call *c);
 
 // callback.c
 

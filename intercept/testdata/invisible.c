@@ -199,5 +199,21 @@ static void buffer_destructor(void) {
   printf("the buffer is gone: %d\n", buffer_gone);
 }
 
+static void CL_CALLBACK on_any_status(cl_event event, cl_int status, void *unused) {
+  (void)event, (void)status, (void)unused;
+}
+
+static void early_callbacks(void) {
+  cl_uint values[4];
+  cl_event gate = NEW(clCreateUserEvent, cl.context), read;
+  TRY(clEnqueueReadBuffer(cl.queue, counting_buffer(4, 0), CL_FALSE, 0, sizeof values, values, 1, &gate, &read));
+  for (cl_int status = CL_COMPLETE; status <= CL_SUBMITTED; status++)
+    TRY(clSetEventCallback(read, status, on_any_status, NULL));
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clFinish(cl.queue));
+  printf("%u\n", values[3]);
+}
+
 SCENARIOS(SCENARIO(old_driver), SCENARIO(queue_properties), SCENARIO(reference_counts), SCENARIO(invalid_arguments),
-          SCENARIO(callbacks), SCENARIO(process_state), SCENARIO(context_destructor), SCENARIO(buffer_destructor))
+          SCENARIO(callbacks), SCENARIO(process_state), SCENARIO(context_destructor), SCENARIO(buffer_destructor),
+          SCENARIO(early_callbacks))
