@@ -48,10 +48,10 @@ build/loads: bench/loads/loads.c intercept/cltest/include/cltest.h
 	$(CC) -O2 -g -Wall -Wextra -pthread -Iintercept/cltest/include -o $@ $< -lOpenCL
 
 fuzz:
-	go test ./trace -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME)
-	go test ./trace -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME)
-	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME)
-	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME)
+	go test ./trace -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./trace -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 # docs/conformance.md describes the sweeps. SWEEP=-failed runs only what has not passed yet.
 sweep-piglit: cltape $(LAYERS)

@@ -106,10 +106,6 @@ func (d *decoder) arguments(r *ring, until uint64) bool {
 	return true
 }
 
-// crowdTicks bounds the time that one crowd covers to a fraction of a ring, so that the threads get room
-// back and refill it while the recorder goes on.
-const crowdTicks = 1 << 20
-
 // crowded reports whether several threads seem to be setting arguments and doing nothing else.
 func (d *decoder) crowded(rings int) bool { return d.streak >= 256 && rings > 1 && rings <= 64 }
 

@@ -159,7 +159,7 @@ func (s *session) pass() (busy bool) {
 	}
 	s.heap = h
 	for h = h.ordered(); len(h) > 0 && h[0].next.ticks() < horizon; {
-		if s.decoder.crowded(len(h)) && s.decoder.crowd(h, min(horizon, h[0].next.ticks()+crowdTicks)) {
+		if s.decoder.crowded(len(h)) && s.decoder.crowd(h, horizon) {
 			h = h.ordered()
 			continue
 		}
