@@ -249,8 +249,9 @@ func (e *engine) replayFailure(c *call) error {
 	if e.bind(c) != nil {
 		return nil
 	}
+	chosen := e.alone.task != nil && e.alone.wants(c.Launch)
 	err := e.dispatch(c)
-	if errors.Is(err, errStopped) {
+	if chosen || errors.Is(err, errStopped) {
 		return err
 	}
 	return nil // it failed again, or could not be made safely

@@ -169,5 +169,10 @@ func (r *Reader) nextUnfinished() Record {
 	if end := r.records[endTag].(*End); end.Time > call.End {
 		call.End = end.Time
 	}
+	// The launch in which a program died is the one that its user wants to extract.
+	if call.Func.Command == api.Launch {
+		call.Launch = r.launches
+		r.launches++
+	}
 	return call
 }

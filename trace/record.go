@@ -36,7 +36,7 @@ type Call struct {
 	Status     int32  // the OpenCL status, however the function reports it
 	Start, End int64  // nanoseconds since Header.Start
 	Result     uint64 // an Object or an address, as Func.Result says
-	Launch     int64  // counts successful kernel launches from 0; -1 for other calls. Set by the reader
+	Launch     int64  // counts successful kernel launches from 0, then Unfinished ones; -1 for other calls. Set by the reader
 	Args       []Arg  // one per parameter
 }
 

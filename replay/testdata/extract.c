@@ -108,14 +108,12 @@ static void global_state(void) {
   read_back(buffer);
 }
 
-// The launch is recorded, and then ends the program.
+// The launch ends the program, before or after its call returns.
 static void crashes(void) {
   cl_kernel kernel = kernel_from("kernel void wild(global uint *a, ulong far) { a[far] = 1; }", "wild");
-  cl_event gate = NEW(clCreateUserEvent, cl.context);
   ARG(kernel, 0, counting_buffer(COUNT_OF, 1));
   ARG(kernel, 1, (cl_ulong)1 << 44);
-  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){1}, NULL, 1, &gate, NULL));
-  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){1}, NULL, 0, NULL, NULL));
   TRY(clFinish(cl.queue));
 }
 
