@@ -29,20 +29,23 @@ func piglitTests(root string) []test {
 	root, err := filepath.Abs(root)
 	check(err)
 	var tests []test
+	tester := filepath.Join(root, "bin/cl-program-tester")
 	add := func(name string, command ...string) {
 		tests = append(tests, test{name: name, command: command, pass: `PIGLIT: {"result": "pass" }`})
 	}
-	for _, pattern := range []string{"cl-api-*", "cl-custom-*"} {
+	for _, pattern := range []string{"cl-api-*", "cl-custom-*", "cl-program-*"} {
 		programs, err := filepath.Glob(filepath.Join(root, "bin", pattern))
 		check(err)
 		for _, program := range programs {
-			add(filepath.Base(program), program)
+			if program != tester {
+				add(filepath.Base(program), program)
+			}
 		}
 	}
 	folder := filepath.Join(root, "tests/cl/program")
-	check(filepath.WalkDir(filepath.Join(folder, "execute"), func(path string, _ fs.DirEntry, err error) error {
+	check(filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 		if ext := filepath.Ext(path); ext == ".cl" || ext == ".program_test" {
-			add(strings.TrimPrefix(path, folder+"/"), filepath.Join(root, "bin/cl-program-tester"), path)
+			add(strings.TrimPrefix(path, folder+"/"), tester, path)
 		}
 		return err
 	}))
