@@ -13,6 +13,7 @@ var known = []struct {
 	{regexp.MustCompile(`/svm_(cross_buffer_pointers|shared_address_space|shared_sub_buffers)`), unsteady, racy,
 		"work-items take list nodes from an atomic counter"},
 	{regexp.MustCompile(`/svm_fine_grain_memory_consistency$`), unsteady, racy, "the host and a kernel fill one hash table at once"},
+	{regexp.MustCompile(`/svm_fine_grain_memory_consistency$`), mismatch, racy, "the same race, which the replay did not name"},
 
 	{regexp.MustCompile(`/(callbacks|callbacks_simultaneous|userevents_multithreaded|waitlists)$`), unjudged, nothingToCheck,
 		"each command has memory of its own, so it reads only what nothing wrote"},
