@@ -31,12 +31,14 @@ export function callsView() {
   const lastFirst = () => Math.max(0, page.total - fitting());
   const scrollRange = () => Math.max(1, scroller.scrollHeight - scroller.clientHeight);
 
+  const filters = () => ({ trace: state.trace, search: state.filter, thread: state.thread, failed: state.failed });
+
   const request = latest(
-    /** @param {{trace: number} & ({first: number} | {around: number})} where */
-    (where) =>
-      get("calls", { search: state.filter, thread: state.thread, failed: state.failed, count: fitting(), ...where }),
+    /** @param {ReturnType<typeof filters> & ({first: number} | {around: number})} where */
+    (where) => get("calls", { count: fitting(), ...where }),
     (answer, where) => {
-      if (where.trace !== state.trace) return;
+      // An answer to an earlier filter would show a count, and take keys, that are about to be wrong.
+      if (JSON.stringify({ ...where, ...filters() }) !== JSON.stringify(where)) return;
       page = answer;
       scroller.style.setProperty("--full", `${Math.min(page.total * rowHeight, tallest)}px`);
       if ("around" in where) moveTo(page.first);
@@ -48,7 +50,7 @@ export function callsView() {
   );
 
   /** @param {{first: number} | {around: number}} where */
-  const load = (where) => request({ trace: state.trace, ...where });
+  const load = (where) => request({ ...filters(), ...where });
 
   /** @param {number} row */
   function moveTo(row) {
@@ -126,6 +128,7 @@ export function callsView() {
       }
       search.value = filter;
       failed.ariaPressed = String(onlyFailed > 0);
+      total.textContent = "";
       wanted = -1;
       page = { total: 0, first: 0, rows: [] };
       load({ around: Math.max(0, state.call) });
