@@ -42,7 +42,8 @@ func (d *decoder) parse(r *ring, until uint64, limit int) {
 	words, mask := r.words, uint64(len(r.words)-1)
 	at, head := r.tail/8-uint64(len(r.next)), r.head/8
 	// A long record may have come in parts, and then does not lie in the ring.
-	for fits := len(r.next) < 64; fits && len(calls) < limit; {
+	begins := r.next[0]>>32 == argumentEntry && len(r.next) < 64
+	for begins && len(calls) < limit {
 		other = math.MaxUint64
 		start := r.pastPadding(at)
 		if start >= head {
@@ -68,9 +69,6 @@ func (d *decoder) parse(r *ring, until uint64, limit int) {
 		a.Kernel, a.Index, a.Value, a.Object = kernel.id, uint32(entry[argumentIndex]), value, trace.Object(d.candidate(value))
 		a.Start, a.End = d.clock.nanoseconds(entry[1]), d.clock.nanoseconds(exit[1])
 		at = exitAt + exitWords
-	}
-	if len(calls) == 0 && r.next[0]>>32 != argumentEntry {
-		other = r.next.ticks()
 	}
 	r.run.calls, r.run.end, r.run.other = calls, 8*at, other
 }
