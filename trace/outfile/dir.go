@@ -3,7 +3,6 @@ package outfile
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,13 +11,15 @@ import (
 
 // CheckDir returns an error unless path is free or an empty folder. What is there may be someone's edits.
 func CheckDir(path string) error {
-	entries, err := os.ReadDir(path)
-	if len(entries) > 0 || errors.Is(err, syscall.ENOTDIR) {
-		return fmt.Errorf("%s exists; remove it, or name a new folder", path)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(filepath.Dir(filepath.Clean(path)))
+	entries, _ := os.ReadDir(path)
+	if info, err := os.Stat(path); len(entries) > 0 || err == nil && !info.IsDir() {
+		return fmt.Errorf("%s exists; name a new or an empty folder", path)
 	}
-	return err
+	target := resolve(filepath.Clean(path))
+	if target == "." {
+		return errors.New("the working folder cannot be replaced; name a new folder")
+	}
+	return checkFolderOf(path, target)
 }
 
 // WriteDir makes the folder at path from what fill puts in an empty one.
@@ -26,23 +27,18 @@ func WriteDir(path string, fill func(dir string) error) error {
 	if err := CheckDir(path); err != nil {
 		return err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if filepath.Clean(path) == "." {
-		return errors.New("the working folder cannot be replaced; name a new folder")
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(filepath.Clean(path)), ".cltape-*")
+	target := resolve(filepath.Clean(path))
+	dir, err := os.MkdirTemp(filepath.Dir(target), tempPrefix)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return cannotWrite(path, err)
 	}
 	defer os.RemoveAll(dir)
 	if err := fill(dir); err != nil {
 		return err
 	}
 	// Unlike os.Rename, the system call replaces an empty folder, and nothing else.
-	if err := syscall.Rename(dir, path); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+	if err := syscall.Rename(dir, target); err != nil {
+		return cannotWrite(path, err)
 	}
 	return nil
 }
