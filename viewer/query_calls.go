@@ -3,12 +3,12 @@ package viewer
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/cltape/cltape/formats/dump"
+	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 	"github.com/cltape/cltape/trace/timeline"
@@ -229,14 +229,9 @@ func (s *store) waitsOf(m *command, call uint32) []wait {
 	return waits
 }
 
-var plainWord = regexp.MustCompile(`^[\w./+,:@%-]+$`)
-
 func extractCommand(path string, launch int64) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	if !plainWord.MatchString(path) {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return fmt.Sprintf("cltape extract %s --launch %d -o launch%[2]d.cltape", path, launch)
+	return fmt.Sprintf("cltape extract %s --launch %d -o launch%[2]d.cltape", text.ShellWords(path), launch)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/outfile"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
 func init() {
@@ -24,7 +23,7 @@ func init() {
 The trace is replayed up to the launch, so its kernels run with your rights.`,
 		Example: `  cltape buffer app.cltape --launch 42 --arg result --shape 480,640 -o result.npy
   cltape buffer app.cltape --kernel blur --arg 0 --before -o input.bin`,
-		Args: traces(1, 1),
+		Args: usage(cobra.ExactArgs(1)),
 	}
 	choiceFlags(cmd, &p.Choice, "the launch numbered `N`")
 	f := cmd.Flags()
@@ -36,9 +35,9 @@ The trace is replayed up to the launch, so its kernels run with your rights.`,
 	output := f.StringP("output", "o", "", "the `file` to write: NumPy's format if it ends in .npy, else raw bytes; - for standard output")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
-		if *output == "" || *output == "-" && (*asJSON || term.IsTerminal(int(os.Stdout.Fd()))) {
-			return usageError(cmd, errors.New("name the file to write with -o"))
-		} else if err := outfile.Check(*output, files[0].Path); err != nil {
+		if *output == outfile.Stdout && *asJSON {
+			return usageError(cmd, errors.New("--json needs standard output; name a file with -o"))
+		} else if err := checkExport(cmd, *output); err != nil {
 			return err
 		}
 		ctx, stop := interruptible(cmd)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/check"
@@ -16,14 +14,12 @@ func init() {
 		Long: `Find failed calls and builds, leaks, use after release, commands that touch one buffer in no order,
 repeated uploads and builds, and waits that starve the device. The exit status is 1 if there is an error.`,
 		Example: "  cltape check app.cltape",
-		Args:    traces(1, 1),
+		Args:    usage(cobra.ExactArgs(1)),
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(_ *cobra.Command, files []*trace.File) error {
 		result := check.Run(files[0])
-		if !*asJSON {
-			text.Check(progressLine.Before(os.Stdout), result)
-		} else if err := printJSON(result); err != nil {
+		if err := show(*asJSON, result, text.Check); err != nil {
 			return err
 		}
 		if result.Count(check.Error) > 0 {

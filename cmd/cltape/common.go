@@ -1,17 +1,22 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/cltape/cltape/formats/text/progress"
 	"github.com/cltape/cltape/trace"
-	"github.com/cltape/cltape/trace/compare"
+	"github.com/cltape/cltape/trace/outfile"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 // progressLine shows how far the traces have been read. It is gone once they are read to their end; what
@@ -22,10 +27,10 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 }
 
-// traces accepts from least to most trace files as arguments. A most of 0 means any number.
-func traces(least, most int) cobra.PositionalArgs {
+// usage makes a check of a command's arguments fail with the way to call the command.
+func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || most > 0 && len(args) > most {
+		if check(cmd, args) != nil {
 			return usageError(cmd, fmt.Errorf("usage: %s", cmd.UseLine()))
 		}
 		return nil
@@ -55,15 +60,30 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 }
 
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+// checkExport returns an error unless -o names a place for bytes that are not for a person to read.
+func checkExport(cmd *cobra.Command, output string) error {
+	if output == "" || output == outfile.Stdout && term.IsTerminal(int(os.Stdout.Fd())) {
+		return usageError(cmd, errors.New("name the file to write with -o"))
+	}
+	return cmp.Or(outfile.CheckWritable(output, cmd.Flags().Args()...), outfile.CheckNoTrace(output))
+}
 
-// toleranceFlags adds the flags that say how results are compared.
-func toleranceFlags(cmd *cobra.Command, t *compare.Tolerance) {
-	f := cmd.Flags()
-	f.BoolVar(&t.Exact, "exact", false, "compare floating-point values bit by bit")
-	f.Float64Var(&t.Relative, "tolerance", 0, "the relative `error` that floating-point values may have (default 1e-2 for half, 1e-4 for float, 1e-10 for double)")
-	f.Float64Var(&t.Absolute, "abs-tolerance", 0, "an absolute `error` that floating-point values may always have")
-	f.StringVar(&t.Assume, "assume", "", "compare results that kernels declare as bytes as this `type`, such as float")
+// checkNotStdout is for a recording, whose program prints on standard output too.
+func checkNotStdout(output string) error {
+	if output == outfile.Stdout {
+		return errors.New("a trace cannot go to standard output; name a file with -o")
+	}
+	return nil
+}
+
+// show prints a command's result on standard output, as JSON or as text.
+func show[T any](asJSON bool, result T, asText func(io.Writer, T)) error {
+	if asJSON {
+		return printJSON(result)
+	}
+	out := bufio.NewWriter(progressLine.Before(os.Stdout))
+	asText(out, result)
+	return out.Flush()
 }
 
 func printJSON(v any) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 
 	"github.com/cltape/cltape/formats/text"
@@ -13,7 +14,7 @@ func init() {
 		Use:     "devices",
 		Short:   "List the OpenCL devices that --device can name",
 		Example: "  cltape devices",
-		Args:    cobra.NoArgs,
+		Args:    usage(cobra.NoArgs),
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -21,11 +22,7 @@ func init() {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(map[string]any{"devices": devices})
-		}
-		text.Devices(os.Stdout, devices)
-		return nil
+		return show(*asJSON, map[string]any{"devices": devices}, func(w io.Writer, _ map[string]any) { text.Devices(w, devices) })
 	}
 	root.AddCommand(cmd)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strconv"
 	"strings"
 
@@ -23,7 +22,7 @@ func init() {
 and the results that they read. The exit status is 1 if results differ, or a kernel is slower past --fail-over.`,
 		Example: `  cltape diff old.cltape new.cltape
   cltape diff old.cltape new.cltape --fail-over 10`,
-		Args: traces(2, 2),
+		Args: usage(cobra.ExactArgs(2)),
 	}
 	asJSON, limit := jsonFlag(cmd), percent(math.Inf(1))
 	cmd.Flags().Var(&limit, "fail-over", "exit 1 if a kernel is slower by more than this, and by more than its noise")
@@ -34,9 +33,7 @@ and the results that they read. The exit status is 1 if results differ, or a ker
 		if err != nil {
 			return err
 		}
-		if !*asJSON {
-			text.Diff(progressLine.Before(os.Stdout), report)
-		} else if err := printJSON(report); err != nil {
+		if err := show(*asJSON, report, text.Diff); err != nil {
 			return err
 		}
 		switch regressions, judged := report.Regressions(); {

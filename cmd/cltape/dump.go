@@ -17,7 +17,7 @@ The columns are the call's number, its start in seconds, its duration and its th
 		Example: `  cltape dump app.cltape
   cltape dump app.cltape --function 'clEnqueue*' --range 100:200
   cltape dump app.cltape --kernel matmul --json`,
-		Args: traces(1, 1),
+		Args: usage(cobra.ExactArgs(1)),
 	}
 	var options dump.Options
 	asJSON, flags := jsonFlag(cmd), cmd.Flags()

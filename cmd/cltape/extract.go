@@ -25,16 +25,16 @@ The trace is replayed up to the launches, so its kernels run with your rights. T
 their programs, the memory that they can reach and their expected outputs, and nothing else.`,
 		Example: `  cltape extract app.cltape --launch 42 -o one.cltape
   cltape extract app.cltape --kernel blur --format c -o blur && make -C blur run`,
-		Args: traces(1, 1),
+		Args: usage(cobra.ExactArgs(1)),
 	}
 	choiceFlags(cmd, &choice, "the launches numbered `N[:M]`, both included; either may be left out")
 	output := cmd.Flags().StringP("output", "o", "", "the `path` to write: a file, or a new folder for a C program")
 	format := cmd.Flags().String("format", "trace", "`trace` or c")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
-		export, err := replay.Exporter(replay.AsTrace), outfile.Check(*output, files[0].Path)
+		export, err := replay.Exporter(replay.AsTrace), outfile.CheckWritable(*output, files[0].Path)
 		switch {
-		case *output == "" || *output == "-":
+		case *output == "" || *output == outfile.Stdout:
 			err = usageError(cmd, errors.New("name what to write with -o"))
 		case strings.EqualFold(*format, "c"):
 			export, err = reproducer.Write, outfile.CheckDir(*output)
@@ -49,20 +49,8 @@ their programs, the memory that they can reach and their expected outputs, and n
 		result, err := replay.Extract(ctx, files[0], choice, *output, export, replay.Console{Stderr: os.Stderr})
 		if err != nil {
 			return err
-		} else if *asJSON {
-			return printJSON(result)
 		}
-		text.Extracted(progressLine.Before(os.Stdout), result)
-		return nil
+		return show(*asJSON, result, text.Extracted)
 	})
 	root.AddCommand(cmd)
-}
-
-// choiceFlags adds the flags that choose launches, and where to replay the trace up to them.
-func choiceFlags(cmd *cobra.Command, c *replay.Choice, launchUsage string) {
-	f := cmd.Flags()
-	f.StringVar(&c.Launches, "launch", "", launchUsage)
-	f.StringVar(&c.Kernel, "kernel", "", "the first launch of the kernel with this `name`, or its launches within --launch")
-	f.StringVarP(&c.Device, "device", "d", "", "the `device` to run on, as for replay (default the recorded one, else the best)")
-	f.DurationVar(&c.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default as for replay)")
 }

@@ -29,6 +29,21 @@ var root = &cobra.Command{
 	Version:       trace.Release(),
 	SilenceErrors: true,
 	SilenceUsage:  true,
+	Args:          unknownCommand,
+	RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+
+	SuggestionsMinimumDistance: 2,
+}
+
+// unknownCommand refuses a first word that names no subcommand, and says what may have been meant.
+func unknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("there is no command %q; try %s", args[0], strings.Join(near, " or "))
+	}
+	return usageError(cmd, fmt.Errorf("there is no command %q", args[0]))
 }
 
 // exit is an error that chooses the exit status. With no cause, it prints nothing.
@@ -44,6 +59,12 @@ var errFinding = exit{status: 1}
 
 func warn(err error) {
 	fmt.Fprintln(progressLine.Before(os.Stderr), "cltape:", text.SafeLines(err.Error()))
+}
+
+func warnAll(notes []string) {
+	for _, note := range notes {
+		warn(errors.New(note))
+	}
 }
 
 // completeRoot adds cobra's own commands, which it makes only once there are others.

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +15,45 @@ import (
 func TestVersion(t *testing.T) {
 	if printed := (cltest.Env{}).Cltape(t, "--version").Want(t, 0).Stdout; !regexp.MustCompile(`^cltape version \S+\n$`).MatchString(printed) {
 		t.Errorf("--version printed %q", printed)
+	}
+}
+
+func TestMistakenCommandLines(t *testing.T) {
+	for message, args := range map[string][]string{
+		"try record or report":         {"repor"},
+		"see cltape --help":            {"app.cltape"},
+		"usage: cltape devices":        {"devices", "gpu"},
+		"usage: cltape diff":           {"diff", released},
+		"is empty":                     {"info", emptyFile(t)},
+		"is a folder":                  {"report", t.TempDir()},
+		"name the folder":              {"sources", released, "-o", "-"},
+		"cannot go to standard output": {"replay", released, "-o", "-"},
+		"there is no folder":           {"extract", released, "--launch", "0", "-o", filepath.Join(t.TempDir(), "absent/one.cltape")},
+	} {
+		cltest.Env(nil).Cltape(t, args...).Want(t, 2, message)
+	}
+}
+
+func emptyFile(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "empty.cltape")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestAnExportReplacesNoTrace(t *testing.T) {
+	env, other := cltest.Env(nil), emptyFile(t)
+	env.Run(t, "cp", released, other).Want(t, 0)
+	env.Cltape(t, "export", released, "--format", "chrome", "-o", other).Want(t, 2, "is a trace")
+	env.Cltape(t, "buffer", released, "--launch", "0", "-o", other).Want(t, 2, "is a trace")
+	env.Run(t, "cmp", released, other).Want(t, 0)
+}
+
+func TestALostResultIsAFailure(t *testing.T) {
+	for _, args := range [][]string{{"info", released}, {"check", released}, {"diff", released, released}, {"replay", released}, {"devices"}} {
+		command := append([]string{"sh", "-c", `exec "$@" >/dev/full`, "sh", cltest.Binary(t)}, args...)
+		cltest.PoCL(t).Run(t, command...).Want(t, 2, "no space left")
 	}
 }
 

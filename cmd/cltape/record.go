@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,7 @@ func record(options intercept.Options, args []string) error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	program := exec.Command(args[0], args[1:]...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := outfile.Check(options.Output, program.Path); err != nil {
+	if err := cmp.Or(checkNotStdout(options.Output), outfile.Check(options.Output, program.Path)); err != nil {
 		return exit{recordFailed, err}
 	}
 	recorder, err := intercept.NewRecorder(options, warn)

@@ -22,7 +22,7 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 		Example: `  cltape replay app.cltape
   cltape replay app.cltape --device gpu --against cpu
   cltape replay app.cltape --build-options=-cl-fast-relaxed-math --repeat 10`,
-		Args: traces(1, 1),
+		Args: usage(cobra.ExactArgs(1)),
 	}
 	f := cmd.Flags()
 	f.StringVarP(&o.Device, "device", "d", "", "the `device` to run on: PLATFORM:DEVICE, cpu, gpu or part of a name (default the recorded one, else the best)")
@@ -38,6 +38,9 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 	toleranceFlags(cmd, &o.Tolerance)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
+		if err := checkNotStdout(o.Output); err != nil {
+			return err
+		}
 		ctx, stop := interruptible(cmd)
 		defer stop()
 		console := replay.Console{Stdout: os.Stdout, Stderr: os.Stderr}
@@ -48,15 +51,13 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			err = printJSON(result)
-		} else {
-			text.Replayed(progressLine.Before(os.Stdout), result)
+		if err := show(*asJSON, result, text.Replayed); err != nil {
+			return err
 		}
-		if err == nil && result.Verdict == outcome.Mismatched {
+		if result.Verdict == outcome.Mismatched {
 			return errFinding
 		}
-		return err
+		return nil
 	})
 	root.AddCommand(cmd, &cobra.Command{
 		Use:    replay.WorkerCommand,

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"errors"
+	"io"
 	"os"
 
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/stats"
-	"github.com/cltape/cltape/trace/timeline"
 	"github.com/spf13/cobra"
 )
 
@@ -21,7 +19,7 @@ Several traces, such as the ranks of an MPI run, are added up and compared with 
 		Example: `  cltape report app.cltape
   cltape report app.cltape --kernel 'matmul*' --by size --from 2s
   cltape report run-*.cltape --by rank --csv`,
-		Args: traces(1, 0),
+		Args: usage(cobra.MinimumNArgs(1)),
 	}
 	var options stats.Options
 	asJSON, flags, selected := jsonFlag(cmd), cmd.Flags(), filterFlags(cmd)
@@ -39,37 +37,11 @@ Several traces, such as the ranks of an MPI run, are added up and compared with 
 			return err
 		}
 		report := stats.Collect(timelines, options)
-		switch {
-		case *asJSON:
-			return printJSON(report)
-		case *asCSV:
+		if *asCSV {
 			warnAll(report.Notes)
 			return text.ReportCSV(os.Stdout, report)
 		}
-		out := bufio.NewWriter(os.Stdout)
-		text.Report(out, report, int(*top))
-		return out.Flush()
+		return show(*asJSON, report, func(w io.Writer, r *stats.Report) { text.Report(w, r, int(*top)) })
 	})
 	root.AddCommand(cmd)
-}
-
-// filterFlags declares the flags that select part of a run, and returns the function that applies them.
-func filterFlags(cmd *cobra.Command) func([]*trace.File) ([]*timeline.Timeline, error) {
-	var filter timeline.Filter
-	cmd.Flags().StringSliceVar((*[]string)(&filter.Kernels), "kernel", nil, "only launches of these `kernels`; * and ? are wildcards")
-	cmd.Flags().DurationVar(&filter.From, "from", 0, "only what was called or enqueued from this `time` on, such as 1.5s")
-	cmd.Flags().DurationVar(&filter.To, "to", 0, "only what was called or enqueued before this `time`")
-	return func(files []*trace.File) ([]*timeline.Timeline, error) {
-		timelines := timeline.Align(files...)
-		for _, t := range timelines {
-			t.Filter = filter
-		}
-		return timelines, errors.Join(filter.Check(), timeline.Distinct(files))
-	}
-}
-
-func warnAll(notes []string) {
-	for _, note := range notes {
-		warn(errors.New(note))
-	}
 }

@@ -16,7 +16,7 @@ func init() {
 Each flag of "cltape record" has a variable for use with it: CLTAPE_OUTPUT for --output,
 CLTAPE_NO_DATA=1 for --no-data, and so on.`,
 		Example: "  LD_PRELOAD=$(cltape shim) CLTAPE_OUTPUT=app.cltape ./app",
-		Args:    cobra.NoArgs,
+		Args:    usage(cobra.NoArgs),
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -21,7 +21,7 @@ tried with each work-group size, on the same inputs. Ctrl-C prints the results s
 		Example: `  cltape tune app.cltape --launch 42
   cltape tune app.cltape --kernel blur -D TILE=8,16,32 --options=-cl-fast-relaxed-math
   cltape tune app.cltape --kernel blur --sizes 8x8,16x16,auto --device gpu`,
-		Args: traces(1, 1),
+		Args: usage(cobra.ExactArgs(1)),
 	}
 	choiceFlags(cmd, &s.Choice, "the launch numbered `N`")
 	f := cmd.Flags()
@@ -39,11 +39,8 @@ tried with each work-group size, on the same inputs. Ctrl-C prints the results s
 		result, err := replay.Tune(ctx, files[0], s, replay.Console{Stderr: os.Stderr})
 		if err != nil {
 			return err
-		} else if *asJSON {
-			return printJSON(result)
 		}
-		text.Tuned(progressLine.Before(os.Stdout), result)
-		return nil
+		return show(*asJSON, result, text.Tuned)
 	})
 	root.AddCommand(cmd)
 }

@@ -20,7 +20,7 @@ and the address holds a secret that keeps other users out. Several traces appear
 		Example: `  cltape view app.cltape
   cltape view app.cltape replayed.cltape
   cltape view app.cltape --port 8123 --no-browser    # then: ssh -L 8123:127.0.0.1:8123 HOST`,
-		Args: traces(1, 0),
+		Args: usage(cobra.MinimumNArgs(1)),
 	}
 	port := cmd.Flags().Uint16("port", 0, "the port to listen on (default any free one)")
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address")

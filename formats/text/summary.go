@@ -50,9 +50,9 @@ func caveats(w io.Writer, s *trace.Summary) {
 }
 
 // Info prints what a trace is, and whether it was checked for damage.
-func Info(w io.Writer, f *trace.File, s *trace.Summary, checked bool) {
-	h, t := f.Header, Table{Align: "ll"}
-	t.Row("Program", strings.Join(h.Command, " "))
+func Info(w io.Writer, d *trace.Description) {
+	h, s, t := d.Header, d.Summary, Table{Align: "ll"}
+	t.Row("Program", ShellWords(h.Command...))
 	if h.Origin != "" {
 		t.Row("Origin", h.Origin)
 	}
@@ -70,8 +70,8 @@ func Info(w io.Writer, f *trace.File, s *trace.Summary, checked bool) {
 	for _, name := range slices.Sorted(maps.Keys(h.Env)) {
 		t.Row("", name+"="+h.Env[name])
 	}
-	for _, d := range s.Devices {
-		t.Row(fmt.Sprint("Device ", d.ID), fmt.Sprintf("%s (%s), %s, driver %s", d.Name, d.Type, d.Platform, d.Driver))
+	for _, device := range s.Devices {
+		t.Row(fmt.Sprint("Device ", device.ID), fmt.Sprintf("%s (%s), %s, driver %s", device.Name, device.Type, device.Platform, device.Driver))
 	}
 	const queuesShown = 16
 	for _, q := range s.Queues[:min(len(s.Queues), queuesShown)] {
@@ -87,9 +87,9 @@ func Info(w io.Writer, f *trace.File, s *trace.Summary, checked bool) {
 	t.Row("Created", cmp.Or(strings.Join(created, ", "), "nothing"))
 	t.Row("Calls", fmt.Sprintf("%s from %s; %s failed, %s never returned", Count(s.Calls), Plural(int64(s.Threads), "thread"), Count(s.Failed), Count(s.Unfinished)))
 	t.Row("Commands", fmt.Sprintf("%s, of which %s; %s timed", Count(s.Commands), Plural(s.Launches, "launch"), Count(s.Timed)))
-	t.Row("Size", fmt.Sprintf("%s, holding %s sent and %s read back", Bytes(uint64(f.Size)), Bytes(s.BytesIn), Bytes(s.BytesOut)))
+	t.Row("Size", fmt.Sprintf("%s, holding %s sent and %s read back", Bytes(uint64(d.Size)), Bytes(s.BytesIn), Bytes(s.BytesOut)))
 	if s.Complete {
-		t.Row("Complete", "yes"+when(!checked, ", by its last block; --verify looks for damage before that"))
+		t.Row("Complete", "yes"+when(!d.Checked, ", by its last block; --verify looks for damage before that"))
 	} else {
 		t.Row("Complete", "no: "+s.Damage)
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -38,6 +40,19 @@ func escape(s, keep string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./+,:=@%-]+$`)
+
+// ShellWords returns the line that a shell splits into the given words.
+func ShellWords(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
 }
 
 // Duration returns nanoseconds in a fitting unit, to three digits.
