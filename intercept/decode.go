@@ -35,6 +35,8 @@ func (d *decoder) decode(r *ring, until uint64) {
 		return
 	}
 	switch rec.kind() {
+	case recArgument:
+		d.enter(r, generalEntry(rec))
 	case recEnter:
 		f := d.enter(r, rec)
 		r.advance()

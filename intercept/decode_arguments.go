@@ -13,64 +13,80 @@ import (
 // The driver takes a dozen nanoseconds for a clSetKernelArg, so the general path could not keep up with
 // a program that makes little else. This file has the short cuts for runs of successful ones.
 
-// The words of a clSetKernelArg entry, and the headers of that and of an exit with no outputs.
 const (
-	argumentKernel = 2 + iota
-	argumentIndex
-	_
-	_
-	argumentSize // of the span, which says unread for a null value
-	argumentValue
-
-	argumentEntry = recEnter | uint64(api.ClSetKernelArg)<<8 // the upper half of the first word
-	exitWords     = 4
-	plainExit     = 8*exitWords | recExit<<32
+	argumentKernel, argumentValue = 2, 3 // positions in a recArgument
+	shortExitWords                = 2
+	shortExit                     = 8*shortExitWords | recExit<<32 // the first of them
 )
 
-// argumentRun is the run of calls that begins at a ring's next record.
-type argumentRun struct {
-	calls []trace.Argument
-	end   uint64 // the ring's position after them
-	// other is the time of the record that ends the run, if that could matter to another thread.
-	other uint64
+func (r record) argument() (index uint32, size uint64) {
+	return uint32(r.detail() >> 8), r.detail() & 0xff
 }
 
-// parse reads at most limit calls, all but the first older than until. It changes nothing but r.run,
-// so rings can be parsed side by side.
-func (d *decoder) parse(r *ring, until uint64, limit int) {
-	calls, other := r.run.calls[:0], r.next.ticks()
+// generalEntry returns the recEnter that a recArgument stands for.
+func generalEntry(rec record) record {
+	const somePointer = 1
+	index, size := rec.argument()
+	first := recEnter<<32 | uint64(api.ClSetKernelArg)<<40
+	return append(record{first, rec.ticks(), rec[argumentKernel], uint64(index), size, somePointer, size}, rec[argumentValue:]...)
+}
+
+// argumentRun is the run of calls that begins at a ring's next record, as far as it has been parsed.
+type argumentRun struct {
+	end uint64 // the word after it
+	// other is the time of the record that ends the run, if that could matter to another thread.
+	other uint64
+	calls *[64]trace.Argument
+
+	// For crowd.
+	block   trace.ArgumentBlock
+	kernels []trace.Object
+}
+
+func (r *ring) beginRun() {
+	r.run.end, r.run.other = r.tail/8-uint64(len(r.next)), math.MaxUint64
+	if r.run.calls == nil {
+		r.run.calls = new([64]trace.Argument)
+	}
+}
+
+func (r *ring) skipRun() {
+	r.tail = 8 * r.run.end
+	r.advance()
+}
+
+// parse returns the next few calls of a run that are older than until. It changes nothing but r.run, so
+// rings can be parsed side by side.
+func (d *decoder) parse(r *ring, until uint64) []trace.Argument {
 	words, mask := r.words, uint64(len(r.words)-1)
-	at, head := r.tail/8-uint64(len(r.next)), r.head/8
-	// A long record may have come in parts, and then does not lie in the ring.
-	begins := r.next[0]>>32 == argumentEntry && len(r.next) < 64
-	for begins && len(calls) < limit {
-		other = math.MaxUint64
+	at, head, calls, n := r.run.end, r.head/8, r.run.calls, 0
+	for ; n < len(calls); n++ {
 		start := r.pastPadding(at)
 		if start >= head {
 			break
 		}
-		if first := words[start&mask]; first>>32 != argumentEntry {
-			other = words[(at-exitWords+1)&mask] // bulk data has no time, so take the last exit's
+		entry := record(words[start&mask:])
+		if entry.kind() != recArgument {
+			r.run.other = words[(at-1)&mask] // bulk data has no time, so take the last exit's
 			break
 		}
-		entry := (*[argumentValue]uint64)(words[start&mask:])
-		size, length := entry[argumentSize], uint64(uint32(entry[0])/8)
-		exitAt := r.pastPadding(start + length)
-		if exitAt >= head || len(calls) > 0 && entry[1] >= until {
+		exitAt := r.pastPadding(start + uint64(uint32(entry[0])/8))
+		if exitAt >= head || entry.ticks() >= until {
 			break
 		}
-		exit, kernel := words[exitAt&mask:], d.names.find(entry[argumentKernel])
-		if other = entry[1]; exit[0] != plainExit || exit[2] != 0 || size == spanUnread || !kernel.made {
+		exit, kernel := record(words[exitAt&mask:]), d.names.find(entry[argumentKernel])
+		if exit[0] != shortExit || !kernel.made {
+			r.run.other = entry.ticks()
 			break
 		}
-		value := bytesOf(words[start&mask+argumentValue : start&mask+length])[:size]
-		calls = slices.Grow(calls, 1)[:len(calls)+1]
-		a := &calls[len(calls)-1]
-		a.Kernel, a.Index, a.Value, a.Object = kernel.id, uint32(entry[argumentIndex]), value, trace.Object(d.candidate(value))
-		a.Start, a.End = d.clock.nanoseconds(entry[1]), d.clock.nanoseconds(exit[1])
-		at = exitAt + exitWords
+		index, size := entry.argument()
+		a, value := &calls[n], bytesOf(entry[argumentValue:])[:size]
+		a.Kernel, a.Index, a.Value, a.Object = kernel.id, index, value, trace.Object(d.candidate(value))
+		a.Start, a.End = d.clock.nanoseconds(entry.ticks()), d.clock.nanoseconds(exit.ticks())
+		at = exitAt + shortExitWords
 	}
-	r.run.calls, r.run.end, r.run.other = calls, 8*at, other
+	r.run.end = at
+	return calls[:n]
 }
 
 // pastPadding returns the word at which the first record from at on begins. What lies at or after the
@@ -83,23 +99,20 @@ func (r *ring) pastPadding(at uint64) uint64 {
 	return at
 }
 
-func (r *ring) skipRun() {
-	r.tail = r.run.end
-	r.advance()
-}
-
-// arguments decodes a run at the ring's next record, if there is one.
+// arguments decodes the start of a run at the ring's next record, if there is one.
 func (d *decoder) arguments(r *ring, until uint64) bool {
-	if r.next[0]>>32 != argumentEntry {
+	if r.next.kind() != recArgument {
 		d.streak = min(d.streak, 0)
 		return false
 	}
-	if d.parse(r, until, 64); len(r.run.calls) == 0 {
+	r.beginRun()
+	calls := d.parse(r, max(until, r.next.ticks()+1))
+	if len(calls) == 0 {
 		return false
 	}
-	d.streak += len(r.run.calls)
+	d.streak += len(calls)
 	d.announce()
-	d.out.WriteArguments(r.thread, r.run.calls)
+	d.out.WriteArguments(r.thread, calls)
 	r.skipRun()
 	return true
 }
@@ -111,58 +124,62 @@ func (d *decoder) crowded(rings int) bool { return d.streak >= 256 && rings > 1 
 // up to the first other record of any thread, if no two of the threads use one kernel. It reports
 // whether it advanced any ring.
 func (d *decoder) crowd(rings []*ring, horizon uint64) bool {
-	kernels := make([][]trace.Object, len(rings))
-	parseAll := func(until uint64) (other uint64) {
-		var parsing sync.WaitGroup
-		for i, r := range rings {
-			parsing.Go(func() {
-				limit := math.MaxInt
-				if r.next.ticks() >= until {
-					limit = 0
-				}
-				d.parse(r, until, limit)
-				kernels[i] = kernelsOf(r.run.calls)
-			})
+	d.streak = 0
+	if other := d.encodeRuns(rings, horizon); other < horizon {
+		for _, r := range rings {
+			d.streak -= r.run.block.Len() // so that no more work is thrown away than is done
 		}
-		parsing.Wait()
-		return slices.MinFunc(rings, func(a, b *ring) int { return cmp.Compare(a.run.other, b.run.other) }).run.other
+		d.encodeRuns(rings, other)
 	}
-	if other := parseAll(horizon); other < horizon {
-		parseAll(other)
-		d.streak = 0
+	var kernels []trace.Object
+	for _, r := range rings {
+		kernels = append(kernels, r.run.kernels...)
 	}
-
-	all := slices.Sorted(slices.Values(slices.Concat(kernels...)))
-	if count := len(all); count == 0 {
-		d.streak = 0
-		return false
-	} else if len(slices.Compact(all)) < count {
+	count := len(kernels)
+	if slices.Sort(kernels); len(slices.Compact(kernels)) < count {
 		d.streak = -1 << 18 // the threads will most likely go on sharing a kernel
 		return false
 	}
-	var list []trace.ArgumentRun
 	for _, r := range rings {
-		if len(r.run.calls) > 0 {
-			list = append(list, trace.ArgumentRun{Thread: r.thread, Calls: r.run.calls})
-		}
-	}
-	d.announce()
-	d.out.WriteArgumentRuns(list)
-	for _, r := range rings {
-		if len(r.run.calls) > 0 {
+		if r.run.block.Len() > 0 {
+			d.announce()
+			d.out.WriteArgumentBlock(&r.run.block)
 			r.skipRun()
 		}
 	}
-	return true
+	return count > 0
 }
 
-// kernelsOf returns each kernel in a run once.
-func kernelsOf(calls []trace.Argument) (kernels []trace.Object) {
-	for i := range calls {
-		if i == 0 || calls[i].Kernel != calls[i-1].Kernel {
-			kernels = append(kernels, calls[i].Kernel)
+// encodeRuns fills each ring's block with its calls before until, and returns the time of the first other record.
+func (d *decoder) encodeRuns(rings []*ring, until uint64) uint64 {
+	var encoding sync.WaitGroup
+	for _, r := range rings[1:] {
+		encoding.Go(func() { d.encodeRun(r, until) })
+	}
+	d.encodeRun(rings[0], until)
+	encoding.Wait()
+	return slices.MinFunc(rings, func(a, b *ring) int { return cmp.Compare(a.run.other, b.run.other) }).run.other
+}
+
+func (d *decoder) encodeRun(r *ring, until uint64) {
+	run := &r.run
+	run.kernels = run.kernels[:0]
+	run.block.Reset()
+	if r.next.kind() != recArgument {
+		run.other = r.next.ticks()
+		return
+	}
+	r.beginRun()
+	last := trace.Object(0)
+	for calls := d.parse(r, until); len(calls) > 0; calls = d.parse(r, until) {
+		run.block.Add(r.thread, calls)
+		for i := range calls {
+			if kernel := calls[i].Kernel; kernel != last {
+				if at, known := slices.BinarySearch(run.kernels, kernel); !known {
+					run.kernels = slices.Insert(run.kernels, at, kernel)
+				}
+				last = kernel
+			}
 		}
 	}
-	slices.Sort(kernels)
-	return slices.Compact(kernels)
 }

@@ -105,12 +105,18 @@ func (d *decoder) exit(r *ring, rec record) {
 	if f != d.unwritten {
 		d.announce()
 	}
+	var status int32
+	var token uint32
+	var result uint64
+	if len(rec) > shortExitWords {
+		status, token, result = int32(rec[2]), uint32(rec[2]>>32), rec[3]
+	}
 	fn := f.Func
-	f.End, f.Status, f.Timed = max(f.Start, d.clock.nanoseconds(rec.ticks())), int32(rec[2]), rec.detail()&exitTimed != 0
+	f.End, f.Status, f.Timed = max(f.Start, d.clock.nanoseconds(rec.ticks())), status, rec.detail()&exitTimed != 0
 	if f.Result = 0; fn.Result.Kind == api.Handle {
-		f.Result = d.names.create(rec[3], fn.Result.Object)
+		f.Result = d.names.create(result, fn.Result.Object)
 	} else if fn.Result.Kind > api.Status {
-		f.Result = d.scalar(f, rec[3], &fn.Result)
+		f.Result = d.scalar(f, result, &fn.Result)
 	}
 	if len(rec) > 4 {
 		d.outputs(f, rec[4:])
@@ -118,10 +124,10 @@ func (d *decoder) exit(r *ring, rec record) {
 	d.writeCall(r, f)
 
 	if f.Timed {
-		d.timed.Put(int64(rec[2]>>32), f.Index)
+		d.timed.Put(int64(token), f.Index)
 	}
 	if rec.detail()&exitTransfer != 0 {
-		d.transfers[uint32(rec[2]>>32)] = f.Index
+		d.transfers[token] = f.Index
 	}
 	switch fn.ID {
 	case api.ClLinkProgram:

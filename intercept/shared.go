@@ -27,19 +27,20 @@ import (
 
 // The protocol's constants, for the files that do without cgo.
 const (
-	recPad    = C.REC_PAD
-	recBulk   = C.REC_BULK
-	recText   = C.REC_TEXT
-	recPart   = C.REC_PART
-	recThread = C.REC_THREAD
-	recEnter  = C.REC_ENTER
-	recExit   = C.REC_EXIT
-	recMemory = C.REC_MEMORY
-	recTiming = C.REC_TIMING
-	recFact   = C.REC_FACT
-	recUnwind = C.REC_UNWIND
-	recStack  = C.REC_STACK
-	recNote   = C.REC_NOTE
+	recPad      = C.REC_PAD
+	recBulk     = C.REC_BULK
+	recText     = C.REC_TEXT
+	recPart     = C.REC_PART
+	recThread   = C.REC_THREAD
+	recEnter    = C.REC_ENTER
+	recArgument = C.REC_ARGUMENT
+	recExit     = C.REC_EXIT
+	recMemory   = C.REC_MEMORY
+	recTiming   = C.REC_TIMING
+	recFact     = C.REC_FACT
+	recUnwind   = C.REC_UNWIND
+	recStack    = C.REC_STACK
+	recNote     = C.REC_NOTE
 
 	spanUnread   = C.SPAN_UNREAD
 	exitTimed    = C.EXIT_TIMED

@@ -155,24 +155,29 @@ func TestArgumentShortCutWritesTheSameFile(t *testing.T) {
 	})
 }
 
-func TestArgumentRunsReadBackInTheOrderGiven(t *testing.T) {
-	runs := make([]ArgumentRun, 2*blocksInFlight)
-	for i := range runs {
-		runs[i] = ArgumentRun{uint32(i + 1), slices.Repeat([]Argument{{Kernel: Object(i), Value: []byte{byte(i)}, Start: 5, End: 9}}, 100)}
-	}
-	write := func(runs func(*Writer)) []Record {
+func TestArgumentBlocksReadBackInTheOrderGiven(t *testing.T) {
+	const threads, calls = 2 * blocksInFlight, 100
+	write := func(run func(w *Writer, thread uint32, half []Argument)) []Record {
 		return readAll(openBytes(t, written(t, func(w *Writer) {
 			w.Write(finishCall(Whole, 0))
-			runs(w)
+			for i := range uint32(threads) {
+				run(w, i+1, slices.Repeat([]Argument{{Kernel: Object(i), Value: []byte{byte(i)}, Start: 5, End: 9}}, calls/2))
+			}
 			w.Write(finishCall(Whole, 0))
 		})).Reader())
 	}
-	want := write(func(w *Writer) {
-		for _, run := range runs {
-			w.WriteArguments(run.Thread, run.Calls)
-		}
+	want := write(func(w *Writer, thread uint32, half []Argument) {
+		w.WriteArguments(thread, half)
+		w.WriteArguments(thread, half)
 	})
-	if diff := cmp.Diff(want, write(func(w *Writer) { w.WriteArgumentRuns(runs) }), sameRecords); diff != "" || len(want) != 100*len(runs)+2 {
+	var block ArgumentBlock
+	block.Reset()
+	got := write(func(w *Writer, thread uint32, half []Argument) {
+		block.Add(thread, half)
+		block.Add(thread, half)
+		w.WriteArgumentBlock(&block)
+	})
+	if diff := cmp.Diff(want, got, sameRecords); diff != "" || len(want) != threads*calls+2 {
 		t.Error(len(want), diff)
 	}
 }

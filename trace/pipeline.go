@@ -9,7 +9,7 @@ import (
 )
 
 // blocksInFlight bounds a writer's memory, and the cores that it compresses on.
-const blocksInFlight = 8
+const blocksInFlight = 16
 
 // pipeline compresses blocks in parallel and writes them in order.
 type pipeline struct {
@@ -57,14 +57,11 @@ func (p *pipeline) take() *job {
 	return j
 }
 
-func (p *pipeline) send(b block, j *job) { p.sendLater(j, func() block { return b }) }
-
-// sendLater takes a place in the file for a block that fill completes on another goroutine.
-func (p *pipeline) sendLater(j *job, fill func() block) {
+// send takes the next place in the file for a block.
+func (p *pipeline) send(b block, j *job) {
 	p.unwritten.Add(1)
 	p.queue <- j
 	go func() {
-		b := fill()
 		if len(j.raw)-blockHeaderSize > maxBlock {
 			p.fail(errors.New("a record is larger than the trace format allows"))
 		}

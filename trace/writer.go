@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/cltape/cltape/trace/api"
 )
@@ -80,31 +79,36 @@ func (w *Writer) WriteArguments(thread uint32, list []Argument) {
 	w.cutIfFull()
 }
 
-// ArgumentRun is a thread's run of calls, which must not be empty.
-type ArgumentRun struct {
-	Thread uint32
-	Calls  []Argument
+// ArgumentBlock gathers a long run of one thread's Arguments apart from any Writer, so that the runs of
+// several threads can be encoded side by side. Reset makes it ready.
+type ArgumentBlock struct{ codec codec }
+
+// Reset empties the block.
+func (b *ArgumentBlock) Reset() {
+	c := &b.codec
+	if c.words == nil {
+		c.words = make([]uint64, (api.ClSetKernelArg+1)*wordsPerFunc)
+	}
+	c.reset(0, append(c.body.data[:0], make([]byte, blockHeaderSize)...), c.times.data[:0])
 }
 
-// WriteArgumentRuns is WriteArguments for long runs of several threads, each encoded on its own core.
-func (w *Writer) WriteArgumentRuns(runs []ArgumentRun) {
+// Add appends calls. The list must not be empty.
+func (b *ArgumentBlock) Add(thread uint32, list []Argument) { b.codec.putArguments(thread, list) }
+
+// Len returns the number of calls.
+func (b *ArgumentBlock) Len() int { return int(b.codec.nextCall) }
+
+// WriteArgumentBlock appends the calls in b, which must have some, and resets it.
+func (w *Writer) WriteArgumentBlock(b *ArgumentBlock) {
 	w.cut()
-	var encoding sync.WaitGroup
-	for _, run := range runs {
-		b, job := w.first, w.out.take()
-		encoding.Add(1)
-		w.out.sendLater(job, func() block {
-			defer encoding.Done()
-			c := codec{body: column{data: job.raw}, times: column{data: job.spare[:0]}, words: make([]uint64, (api.ClSetKernelArg+1)*wordsPerFunc)}
-			c.putArguments(run.Thread, run.Calls)
-			job.raw, b.tail = append(c.body.data, c.times.data...), uint32(len(c.times.data))
-			return b
-		})
-		w.codec.nextCall += int64(len(run.Calls))
-		w.first.position = uint64(w.codec.nextCall)
-		w.summary.count(int64(len(run.Calls)), Whole, run.Thread, run.Calls[len(run.Calls)-1].End)
-	}
-	encoding.Wait()
+	c, job := &b.codec, w.out.take()
+	w.first.tail = uint32(len(c.times.data))
+	job.raw, c.body.data = append(c.body.data, c.times.data...), job.raw
+	w.out.send(w.first, job)
+	w.codec.nextCall += c.nextCall
+	w.first.position = uint64(w.codec.nextCall)
+	w.summary.count(c.nextCall, Whole, c.thread, c.clock)
+	b.Reset()
 }
 
 func (c *Call) isLaunch() bool { return c.Func.Command == api.Launch && c.Succeeded() }

@@ -1,7 +1,7 @@
 // The path that every recorded call takes. A generated wrapper runs, in order: call_begin, its
-// "before" hooks, for a command command_prepare and its "prepared" hooks, call_enter, the driver or its
-// "instead" hook, call_returned, on success its "patch" hooks, call_exit, for a command command_enqueued,
-// on success its "after" hooks, its "always" hooks, and call_end.
+// "before" hooks, for a command command_prepare and its "prepared" hooks, call_enter or its "enter" hook,
+// the driver or its "instead" hook, call_returned, on success its "patch" hooks, call_exit, for a command
+// command_enqueued, on success its "after" hooks, its "always" hooks, and call_end.
 #pragma once
 #include "shim.h"
 
@@ -149,7 +149,8 @@ static inline void call_returned(Call *c, int32_t status) {
 
 static inline void call_exit(Call *c, const Span *spans, word span_count) {
   const word words[] = {(uint32_t)c->status | (word)c->token << 32, c->result};
-  emit(c->thread, REC_EXIT, c->status ? 0 : c->flags, c->exit_time, words, COUNT(words), spans, span_count);
+  if (!span_count && !(words[0] | words[1] | c->flags)) emit(c->thread, REC_EXIT, 0, c->exit_time, NULL, 0, NO_SPANS);
+  else emit(c->thread, REC_EXIT, c->status ? 0 : c->flags, c->exit_time, words, COUNT(words), spans, span_count);
 }
 
 static inline word call_end(Call *c) {

@@ -2,6 +2,19 @@
 #pragma once
 #include "call.h"
 
+// Half the size of the general entry. Cache lines that pass between two cores are much of this call's cost.
+static inline void enter_argument(Call *c, word kernel, word index, word size, word value) {
+  Span span = value_span(c, value, size);
+  if (!likely(span.size < 1 << 8 && index < 1 << 16))
+    return call_enter(c, (const word[]){kernel, index, size, value}, 4, &span, 1);
+  word length = (2 + span_words(span)) * sizeof(word), *record = ring_reserve(c->thread, length);
+  record[0] = header(length, REC_ARGUMENT, index << 8 | size);
+  put_span(record + 2, span);
+  record[2] = kernel; // in place of the span's size
+  record[1] = now();
+  ring_publish(c->thread, length);
+}
+
 // routes.c
 void bind_extension(Call *c, word platform, word name);
 

@@ -65,9 +65,10 @@ enum {
   REC_TEXT, // detail bytes follow of a source, or of header names and their terminators, for the recorder to read
   REC_PART, // detail bytes of a record too large for the ring follow
   // The second word of each of these is the time.
-  REC_THREAD, // the ring has a new writer, whose id is detail
-  REC_ENTER,  // detail is the function; its arguments, then a span for each input behind a pointer
-  REC_EXIT,   // detail is EXIT_ flags; status | token << 32, result, then on success the outputs' spans
+  REC_THREAD,   // the ring has a new writer, whose id is detail
+  REC_ENTER,    // detail is the function; its arguments, then a span for each input behind a pointer
+  REC_ARGUMENT, // a short REC_ENTER for clSetKernelArg: detail is index << 8 | size; the kernel, the value's bytes
+  REC_EXIT,   // detail is EXIT_ flags; unless all is zero: status | token << 32, result, on success the outputs' spans
   REC_MEMORY, // detail is a role; token, address, the five words of a Shape
   REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end
   REC_FACT,   // detail is the query's name; object, device, a span

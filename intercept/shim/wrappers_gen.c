@@ -10,7 +10,7 @@ static COMPACT word record_clGetPlatformIDs(void *fn, const word *a) {
   uint32_t own_count = 0;
   if (platforms && !num_platforms) num_platforms = (word)&own_count;
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(num_entries, platforms, num_platforms);
+  c.result = (uint32_t)driver(num_entries, platforms, num_platforms);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[1], a[1] ? least(num_entries, *(uint32_t *)num_platforms) : 0, 8), written_span(a[2], 1, 4)));
@@ -30,7 +30,7 @@ static COMPACT word record_clGetPlatformInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(platform, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(platform, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -50,7 +50,7 @@ static COMPACT word record_clGetDeviceIDs(void *fn, const word *a) {
   uint32_t own_count = 0;
   if (devices && !num_devices) num_devices = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(platform, device_type, num_entries, devices, num_devices);
+  c.result = (uint32_t)driver(platform, device_type, num_entries, devices, num_devices);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(num_entries, *(uint32_t *)num_devices) : 0, 8), written_span(a[4], 1, 4)));
@@ -70,7 +70,7 @@ static COMPACT word record_clGetDeviceInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = device_info(&c, device, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)device_info(&c, device, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -91,7 +91,7 @@ static COMPACT word record_clCreateSubDevices(void *fn, const word *a) {
   if (devices && !num_devices) num_devices = (word)&own_count;
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, properties, partition_length(&c,properties), 8)));
-  c.result = driver(device, properties, num_entries, devices, num_devices);
+  c.result = (uint32_t)driver(device, properties, num_entries, devices, num_devices);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(num_entries, *(uint32_t *)num_devices) : 0, 8), written_span(a[4], 1, 4)));
@@ -110,7 +110,7 @@ static COMPACT word record_clRetainDevice(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainDevice, fn)) return driver(device);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(device);
+  c.result = (uint32_t)driver(device);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -127,7 +127,7 @@ static COMPACT word record_clReleaseDevice(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseDevice, fn)) return driver(device);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(device);
+  c.result = (uint32_t)driver(device);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -144,7 +144,7 @@ static COMPACT word record_clGetDeviceAndHostTimer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clGetDeviceAndHostTimer, fn)) return driver(device, device_timestamp, host_timestamp);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(device, device_timestamp, host_timestamp);
+  c.result = (uint32_t)driver(device, device_timestamp, host_timestamp);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[1], 1, 8), written_span(a[2], 1, 8)));
@@ -162,7 +162,7 @@ static COMPACT word record_clGetHostTimer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clGetHostTimer, fn)) return driver(device, host_timestamp);
   call_enter(&c, a, 2, NO_SPANS);
-  c.result = driver(device, host_timestamp);
+  c.result = (uint32_t)driver(device, host_timestamp);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[1], 1, 8)));
@@ -215,7 +215,7 @@ static COMPACT word record_clUnloadCompiler(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clUnloadCompiler, fn)) return driver();
   call_enter(&c, a, 0, NO_SPANS);
-  c.result = driver();
+  c.result = (uint32_t)driver();
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -232,7 +232,7 @@ static COMPACT word record_clUnloadPlatformCompiler(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clUnloadPlatformCompiler, fn)) return driver(platform);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(platform);
+  c.result = (uint32_t)driver(platform);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -293,7 +293,7 @@ static COMPACT word record_clRetainContext(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainContext, fn)) return driver(context);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(context);
+  c.result = (uint32_t)driver(context);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -311,7 +311,7 @@ static COMPACT word record_clReleaseContext(void *fn, const word *a) {
   if (!call_begin(&c, FN_clReleaseContext, fn)) return driver(context);
   let_go_soon(&c, 0);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(context);
+  c.result = (uint32_t)driver(context);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -331,7 +331,7 @@ static COMPACT word record_clGetContextInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(context, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(context, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -350,7 +350,7 @@ static COMPACT word record_clSetContextDestructorCallback(void *fn, const word *
   if (!call_begin(&c, FN_clSetContextDestructorCallback, fn)) return driver(context, pfn_notify, user_data);
   watch_context(&c, &pfn_notify, &user_data);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(context, pfn_notify, user_data);
+  c.result = (uint32_t)driver(context, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -407,7 +407,7 @@ static COMPACT word record_clRetainCommandQueue(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainCommandQueue, fn)) return driver(queue);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(queue);
+  c.result = (uint32_t)driver(queue);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -425,7 +425,7 @@ static COMPACT word record_clReleaseCommandQueue(void *fn, const word *a) {
   if (!call_begin(&c, FN_clReleaseCommandQueue, fn)) return driver(queue);
   let_go_soon(&c, 0);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(queue);
+  c.result = (uint32_t)driver(queue);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -444,7 +444,7 @@ static COMPACT word record_clGetCommandQueueInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = queue_info(&c, queue, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)queue_info(&c, queue, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -462,7 +462,7 @@ static COMPACT word record_clSetCommandQueueProperty(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clSetCommandQueueProperty, fn)) return driver(queue, properties, enable, old_properties);
   call_enter(&c, a, 4, NO_SPANS);
-  c.result = set_queue_property(&c, queue, properties, enable, old_properties);
+  c.result = (uint32_t)set_queue_property(&c, queue, properties, enable, old_properties);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], 1, 8)));
@@ -480,7 +480,7 @@ static COMPACT word record_clSetDefaultDeviceCommandQueue(void *fn, const word *
   Call c;
   if (!call_begin(&c, FN_clSetDefaultDeviceCommandQueue, fn)) return driver(context, device, queue);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(context, device, queue);
+  c.result = (uint32_t)driver(context, device, queue);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -497,7 +497,7 @@ static COMPACT word record_clFlush(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clFlush, fn)) return driver(queue);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(queue);
+  c.result = (uint32_t)driver(queue);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -516,7 +516,7 @@ static COMPACT word record_clFinish(void *fn, const word *a) {
   awaiting(&c, queue);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(queue);
+  c.result = (uint32_t)driver(queue);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) awaited(&c);
   call_exit(&c, NO_SPANS);
@@ -705,7 +705,7 @@ static COMPACT word record_clRetainMemObject(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainMemObject, fn)) return driver(mem);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(mem);
+  c.result = (uint32_t)driver(mem);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -723,7 +723,7 @@ static COMPACT word record_clReleaseMemObject(void *fn, const word *a) {
   if (!call_begin(&c, FN_clReleaseMemObject, fn)) return driver(mem);
   let_go_soon(&c, mem);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(mem);
+  c.result = (uint32_t)driver(mem);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -741,7 +741,7 @@ static COMPACT word record_clSetMemObjectDestructorCallback(void *fn, const word
   if (!call_begin(&c, FN_clSetMemObjectDestructorCallback, fn)) return driver(mem, pfn_notify, user_data);
   watch_mem(&c, mem, &pfn_notify, &user_data);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(mem, pfn_notify, user_data);
+  c.result = (uint32_t)driver(mem, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -760,7 +760,7 @@ static COMPACT word record_clGetSupportedImageFormats(void *fn, const word *a) {
   uint32_t own_count = 0;
   if (formats && !num_formats) num_formats = (word)&own_count;
   call_enter(&c, a, 6, NO_SPANS);
-  c.result = driver(context, flags, image_type, num_entries, formats, num_formats);
+  c.result = (uint32_t)driver(context, flags, image_type, num_entries, formats, num_formats);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], a[4] ? least(num_entries, *(uint32_t *)num_formats) : 0, 8), written_span(a[5], 1, 4)));
@@ -781,7 +781,7 @@ static COMPACT word record_clGetMemObjectInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -801,7 +801,7 @@ static COMPACT word record_clGetImageInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -821,7 +821,7 @@ static COMPACT word record_clGetPipeInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -879,7 +879,7 @@ static COMPACT word record_clRetainSampler(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainSampler, fn)) return driver(sampler);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(sampler);
+  c.result = (uint32_t)driver(sampler);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -896,7 +896,7 @@ static COMPACT word record_clReleaseSampler(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseSampler, fn)) return driver(sampler);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(sampler);
+  c.result = (uint32_t)driver(sampler);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -915,7 +915,7 @@ static COMPACT word record_clGetSamplerInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(sampler, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(sampler, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -1017,7 +1017,7 @@ static COMPACT word record_clRetainProgram(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainProgram, fn)) return driver(program);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(program);
+  c.result = (uint32_t)driver(program);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1034,7 +1034,7 @@ static COMPACT word record_clReleaseProgram(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseProgram, fn)) return driver(program);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(program);
+  c.result = (uint32_t)driver(program);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1053,7 +1053,7 @@ static COMPACT word record_clBuildProgram(void *fn, const word *a) {
   watch_program(&c, &pfn_notify, &user_data);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, options)));
-  c.result = driver(program, num_devices, devices, options, pfn_notify, user_data);
+  c.result = (uint32_t)driver(program, num_devices, devices, options, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   build_ended(&c, program);
@@ -1074,7 +1074,7 @@ static COMPACT word record_clCompileProgram(void *fn, const word *a) {
   store_header_names(&c, num_headers, header_names);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, devices, num_devices, 8), string_span(&c, options), array_span(&c, headers, num_headers, 8)));
-  c.result = driver(program, num_devices, devices, options, num_headers, headers, header_names, pfn_notify, user_data);
+  c.result = (uint32_t)driver(program, num_devices, devices, options, num_headers, headers, header_names, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   build_ended(&c, program);
@@ -1115,7 +1115,7 @@ static COMPACT word record_clSetProgramReleaseCallback(void *fn, const word *a) 
   if (!call_begin(&c, FN_clSetProgramReleaseCallback, fn)) return driver(program, pfn_notify, user_data);
   watch_destructor(&c, &pfn_notify, &user_data);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(program, pfn_notify, user_data);
+  c.result = (uint32_t)driver(program, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1132,7 +1132,7 @@ static COMPACT word record_clSetProgramSpecializationConstant(void *fn, const wo
   Call c;
   if (!call_begin(&c, FN_clSetProgramSpecializationConstant, fn)) return driver(program, spec_id, spec_size, spec_value);
   call_enter(&c, a, 4, SPANS(value_span(&c, spec_value, spec_size)));
-  c.result = driver(program, spec_id, spec_size, spec_value);
+  c.result = (uint32_t)driver(program, spec_id, spec_size, spec_value);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1151,7 +1151,7 @@ static COMPACT word record_clGetProgramInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(program, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(program, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) store_built_binaries(&c, program, param_name, param_value, param_value_size);
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1172,7 +1172,7 @@ static COMPACT word record_clGetProgramBuildInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 6, NO_SPANS);
-  c.result = driver(program, device, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(program, device, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], a[4] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[5], 1, 8)));
@@ -1214,7 +1214,7 @@ static COMPACT word record_clCreateKernelsInProgram(void *fn, const word *a) {
   if (kernels && !num_kernels) num_kernels = (word)&own_count;
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, NO_SPANS);
-  c.result = driver(program, num_entries, kernels, num_kernels);
+  c.result = (uint32_t)driver(program, num_entries, kernels, num_kernels);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[2], a[2] ? least(num_entries, *(uint32_t *)num_kernels) : 0, 8), written_span(a[3], 1, 4)));
@@ -1254,7 +1254,7 @@ static COMPACT word record_clRetainKernel(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainKernel, fn)) return driver(kernel);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(kernel);
+  c.result = (uint32_t)driver(kernel);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1271,7 +1271,7 @@ static COMPACT word record_clReleaseKernel(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseKernel, fn)) return driver(kernel);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(kernel);
+  c.result = (uint32_t)driver(kernel);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1287,8 +1287,8 @@ static HOT word record_clSetKernelArg(void *fn, const word *a) {
   word (*driver)(word kernel, word index, word size, word value) = fn;
   Call c;
   if (!call_begin(&c, FN_clSetKernelArg, fn)) return driver(kernel, index, size, value);
-  call_enter(&c, a, 4, SPANS(value_span(&c, value, size)));
-  c.result = driver(kernel, index, size, value);
+  enter_argument(&c, kernel, index, size, value);
+  c.result = (uint32_t)driver(kernel, index, size, value);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1305,7 +1305,7 @@ static HOT word record_clSetKernelArgSVMPointer(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clSetKernelArgSVMPointer, fn)) return driver(kernel, index, ptr);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(kernel, index, ptr);
+  c.result = (uint32_t)driver(kernel, index, ptr);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1322,7 +1322,7 @@ static COMPACT word record_clSetKernelExecInfo(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clSetKernelExecInfo, fn)) return driver(kernel, param_name, param_value_size, param_value);
   call_enter(&c, a, 4, SPANS(array_span(&c, param_value, param_value_size, 1)));
-  c.result = driver(kernel, param_name, param_value_size, param_value);
+  c.result = (uint32_t)driver(kernel, param_name, param_value_size, param_value);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1341,7 +1341,7 @@ static COMPACT word record_clGetKernelInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(kernel, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(kernel, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -1361,7 +1361,7 @@ static COMPACT word record_clGetKernelArgInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 6, NO_SPANS);
-  c.result = driver(kernel, index, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(kernel, index, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], a[4] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[5], 1, 8)));
@@ -1381,7 +1381,7 @@ static COMPACT word record_clGetKernelWorkGroupInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 6, NO_SPANS);
-  c.result = driver(kernel, device, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(kernel, device, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], a[4] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[5], 1, 8)));
@@ -1401,7 +1401,7 @@ static COMPACT word record_clGetKernelSubGroupInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 8, SPANS(value_span(&c, input_value, input_value_size)));
-  c.result = driver(kernel, device, param_name, input_value_size, input_value, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(kernel, device, param_name, input_value_size, input_value, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], a[6] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[7], 1, 8)));
@@ -1419,7 +1419,7 @@ static COMPACT word record_clGetKernelSuggestedLocalWorkSize(void *fn, const wor
   Call c;
   if (!call_begin(&c, FN_clGetKernelSuggestedLocalWorkSize, fn)) return driver(queue, kernel, work_dim, global_offset, global_size, local_size);
   call_enter(&c, a, 6, SPANS(array_span(&c, global_offset, dims(work_dim), 8), array_span(&c, global_size, dims(work_dim), 8)));
-  c.result = driver(queue, kernel, work_dim, global_offset, global_size, local_size);
+  c.result = (uint32_t)driver(queue, kernel, work_dim, global_offset, global_size, local_size);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], dims(work_dim), 8)));
@@ -1438,7 +1438,7 @@ static COMPACT word record_clWaitForEvents(void *fn, const word *a) {
   if (!call_begin(&c, FN_clWaitForEvents, fn)) return driver(num_events, wait_list);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(num_events, wait_list);
+  c.result = (uint32_t)driver(num_events, wait_list);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   reveal(&c, 0);
@@ -1459,7 +1459,7 @@ static COMPACT word record_clGetEventInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(event, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(event, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) hide_event_references(&c, event, param_name, param_value);
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1500,7 +1500,7 @@ static COMPACT word record_clRetainEvent(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainEvent, fn)) return driver(event);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(event);
+  c.result = (uint32_t)driver(event);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1517,7 +1517,7 @@ static HOT word record_clReleaseEvent(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseEvent, fn)) return driver(event);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(event);
+  c.result = (uint32_t)driver(event);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1535,7 +1535,7 @@ static COMPACT word record_clSetUserEventStatus(void *fn, const word *a) {
   if (!call_begin(&c, FN_clSetUserEventStatus, fn)) return driver(event, execution_status);
   gate_opening(&c, event, execution_status);
   call_enter(&c, a, 2, NO_SPANS);
-  c.result = driver(event, execution_status);
+  c.result = (uint32_t)driver(event, execution_status);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1553,7 +1553,7 @@ static COMPACT word record_clSetEventCallback(void *fn, const word *a) {
   if (!call_begin(&c, FN_clSetEventCallback, fn)) return driver(event, callback_type, pfn_notify, user_data);
   watch_event(&c, &pfn_notify, &user_data);
   call_enter(&c, a, 4, NO_SPANS);
-  c.result = driver(event, callback_type, pfn_notify, user_data);
+  c.result = (uint32_t)driver(event, callback_type, pfn_notify, user_data);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -1572,7 +1572,7 @@ static COMPACT word record_clGetEventProfilingInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = event_time(&c, event, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)event_time(&c, event, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -1594,7 +1594,7 @@ static HOT word record_clEnqueueNDRangeKernel(void *fn, const word *a) {
   command_prepare(&c, COMMAND_KERNEL, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, global_offset, dims(work_dim), 8), array_span(&c, global_size, dims(work_dim), 8), array_span(&c, local_size, dims(work_dim), 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, kernel, work_dim, global_offset, global_size, local_size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, kernel, work_dim, global_offset, global_size, local_size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1617,7 +1617,7 @@ static COMPACT word record_clEnqueueTask(void *fn, const word *a) {
   command_prepare(&c, COMMAND_KERNEL, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, kernel, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, kernel, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], 1, 8)));
@@ -1639,7 +1639,7 @@ static COMPACT word record_clEnqueueNativeKernel(void *fn, const word *a) {
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 10, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, user_func, args, args_size, num_mems, mems, args_mem_loc, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, user_func, args, args_size, num_mems, mems, args_mem_loc, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 8)));
@@ -1660,7 +1660,7 @@ static COMPACT word record_clEnqueueReadBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_READ, queue, blocking, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) receives(&c, linear(ptr, size));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1682,7 +1682,7 @@ static COMPACT word record_clEnqueueWriteBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_WRITE, queue, blocking, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, offset, size, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) sends(&c, linear(ptr, size));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1704,7 +1704,7 @@ static COMPACT word record_clEnqueueReadBufferRect(void *fn, const word *a) {
   command_prepare(&c, COMMAND_READ, queue, blocking, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 14, SPANS(array_span(&c, buffer_origin, 3, 8), array_span(&c, host_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) receives(&c, rectangle(ptr, host_origin, region, host_row_pitch, host_slice_pitch));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1726,7 +1726,7 @@ static COMPACT word record_clEnqueueWriteBufferRect(void *fn, const word *a) {
   command_prepare(&c, COMMAND_WRITE, queue, blocking, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 14, SPANS(array_span(&c, buffer_origin, 3, 8), array_span(&c, host_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, buffer_origin, host_origin, region, buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) sends(&c, rectangle(ptr, host_origin, region, host_row_pitch, host_slice_pitch));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1748,7 +1748,7 @@ static COMPACT word record_clEnqueueReadImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_READ, queue, blocking, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 11, SPANS(array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) receives(&c, pixels(mem, ptr, region, row_pitch, slice_pitch));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1770,7 +1770,7 @@ static COMPACT word record_clEnqueueWriteImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_WRITE, queue, blocking, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 11, SPANS(array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, blocking, origin, region, row_pitch, slice_pitch, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) sends(&c, pixels(mem, ptr, region, row_pitch, slice_pitch));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -1792,7 +1792,7 @@ static COMPACT word record_clEnqueueCopyBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, src, dst, src_offset, dst_offset, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, src, dst, src_offset, dst_offset, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1813,7 +1813,7 @@ static COMPACT word record_clEnqueueCopyBufferRect(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 13, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[12], 1, 8)));
@@ -1834,7 +1834,7 @@ static COMPACT word record_clEnqueueCopyImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, src, dst, src_origin, dst_origin, region, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, src, dst, src_origin, dst_origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1855,7 +1855,7 @@ static COMPACT word record_clEnqueueCopyImageToBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, src, dst, src_origin, region, dst_offset, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, src, dst, src_origin, region, dst_offset, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1876,7 +1876,7 @@ static COMPACT word record_clEnqueueCopyBufferToImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, src, dst, src_offset, dst_origin, region, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, src, dst, src_offset, dst_origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1897,7 +1897,7 @@ static COMPACT word record_clEnqueueFillBuffer(void *fn, const word *a) {
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 9, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, pattern, pattern_size, offset, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, pattern, pattern_size, offset, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 8)));
@@ -1918,7 +1918,7 @@ static COMPACT word record_clEnqueueFillImage(void *fn, const word *a) {
   command_prepare(&c, COMMAND_FILL, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, fill_color, color_size(&c,mem)), array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, fill_color, origin, region, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, fill_color, origin, region, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 8)));
@@ -1988,7 +1988,7 @@ static COMPACT word record_clEnqueueUnmapMemObject(void *fn, const word *a) {
   unmapping(&c, mem, ptr);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, mem, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, mem, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));
@@ -2010,7 +2010,7 @@ static COMPACT word record_clEnqueueMigrateMemObjects(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_mems, mems, flags, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_mems, mems, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -2031,7 +2031,7 @@ static COMPACT word record_clEnqueueMarker(void *fn, const word *a) {
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, 0, 0, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
-  c.result = driver(queue, event);
+  c.result = (uint32_t)driver(queue, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[1], 1, 8)));
@@ -2052,7 +2052,7 @@ static COMPACT word record_clEnqueueWaitForEvents(void *fn, const word *a) {
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, NULL);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 3, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_events, wait_list);
+  c.result = (uint32_t)driver(queue, num_events, wait_list);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   command_enqueued(&c);
@@ -2072,7 +2072,7 @@ static COMPACT word record_clEnqueueBarrier(void *fn, const word *a) {
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, 0, 0, NULL);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(queue);
+  c.result = (uint32_t)driver(queue);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   command_enqueued(&c);
@@ -2092,7 +2092,7 @@ static COMPACT word record_clEnqueueMarkerWithWaitList(void *fn, const word *a) 
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], 1, 8)));
@@ -2113,7 +2113,7 @@ static COMPACT word record_clEnqueueBarrierWithWaitList(void *fn, const word *a)
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 4, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], 1, 8)));
@@ -2171,7 +2171,7 @@ static COMPACT word record_clEnqueueSVMFree(void *fn, const word *a) {
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, pointers, num_pointers, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 8)));
@@ -2192,7 +2192,7 @@ static COMPACT word record_clEnqueueSVMMemcpy(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, blocking, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) copies(&c, dst_ptr, src_ptr, size);
   if (c.status) call_exit(&c, NO_SPANS);
@@ -2214,7 +2214,7 @@ static COMPACT word record_clEnqueueSVMMemFill(void *fn, const word *a) {
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 8)));
@@ -2235,7 +2235,7 @@ static COMPACT word record_clEnqueueSVMMap(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MAP, queue, blocking, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, blocking, flags, ptr, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, blocking, flags, ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) mapped(&c, 0, flags, linear(ptr, size));
   if (c.status) call_exit(&c, NO_SPANS);
@@ -2258,7 +2258,7 @@ static COMPACT word record_clEnqueueSVMUnmap(void *fn, const word *a) {
   unmapping(&c, 0, ptr);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], 1, 8)));
@@ -2280,7 +2280,7 @@ static COMPACT word record_clEnqueueSVMMigrateMem(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, pointers, num_pointers, 8), array_span(&c, sizes, num_pointers, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_pointers, pointers, sizes, flags, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_pointers, pointers, sizes, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 8)));
@@ -2345,7 +2345,7 @@ static COMPACT word record_clMemFreeINTEL(void *fn, const word *a) {
   if (!call_begin(&c, FN_clMemFreeINTEL, fn)) return driver(context, ptr);
   freeing(&c, ptr);
   call_enter(&c, a, 2, NO_SPANS);
-  c.result = driver(context, ptr);
+  c.result = (uint32_t)driver(context, ptr);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2359,7 +2359,7 @@ static COMPACT word record_clMemBlockingFreeINTEL(void *fn, const word *a) {
   freeing(&c, ptr);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 2, NO_SPANS);
-  c.result = driver(context, ptr);
+  c.result = (uint32_t)driver(context, ptr);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   reveal(&c, 0);
@@ -2374,7 +2374,7 @@ static COMPACT word record_clGetMemAllocInfoINTEL(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 6, NO_SPANS);
-  c.result = driver(context, ptr, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(context, ptr, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], a[4] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[5], 1, 8)));
@@ -2387,7 +2387,7 @@ static HOT word record_clSetKernelArgMemPointerINTEL(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clSetKernelArgMemPointerINTEL, fn)) return driver(kernel, index, ptr);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(kernel, index, ptr);
+  c.result = (uint32_t)driver(kernel, index, ptr);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2401,7 +2401,7 @@ static COMPACT word record_clEnqueueMemFillINTEL(void *fn, const word *a) {
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, pattern, pattern_size, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 8)));
@@ -2417,7 +2417,7 @@ static COMPACT word record_clEnqueueMemsetINTEL(void *fn, const word *a) {
   command_prepare(&c, COMMAND_FILL, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, value, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, value, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -2433,7 +2433,7 @@ static COMPACT word record_clEnqueueMemcpyINTEL(void *fn, const word *a) {
   command_prepare(&c, COMMAND_COPY, queue, blocking, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, blocking, dst_ptr, src_ptr, size, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (!c.status) copies(&c, dst_ptr, src_ptr, size);
   if (c.status) call_exit(&c, NO_SPANS);
@@ -2450,7 +2450,7 @@ static COMPACT word record_clEnqueueMemAdviseINTEL(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, size, advice, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, size, advice, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -2466,7 +2466,7 @@ static COMPACT word record_clEnqueueMigrateMemINTEL(void *fn, const word *a) {
   command_prepare(&c, COMMAND_MIGRATE, queue, 0, size, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, ptr, size, flags, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, ptr, size, flags, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -2495,7 +2495,7 @@ static COMPACT word record_clFinalizeCommandBufferKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clFinalizeCommandBufferKHR, fn)) return driver(command_buffer);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(command_buffer);
+  c.result = (uint32_t)driver(command_buffer);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2507,7 +2507,7 @@ static COMPACT word record_clRetainCommandBufferKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainCommandBufferKHR, fn)) return driver(command_buffer);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(command_buffer);
+  c.result = (uint32_t)driver(command_buffer);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2520,7 +2520,7 @@ static COMPACT word record_clReleaseCommandBufferKHR(void *fn, const word *a) {
   if (!call_begin(&c, FN_clReleaseCommandBufferKHR, fn)) return driver(command_buffer);
   let_go(&c);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(command_buffer);
+  c.result = (uint32_t)driver(command_buffer);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2535,7 +2535,7 @@ static COMPACT word record_clGetCommandBufferInfoKHR(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(command_buffer, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(command_buffer, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -2550,7 +2550,7 @@ static COMPACT word record_clEnqueueCommandBufferKHR(void *fn, const word *a) {
   command_prepare(&c, COMMAND_BATCH, 0, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, queues, num_queues, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(num_queues, queues, command_buffer, num_events, wait_list, event);
+  c.result = (uint32_t)driver(num_queues, queues, command_buffer, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));
@@ -2564,7 +2564,7 @@ static COMPACT word record_clCommandNDRangeKernelKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandNDRangeKernelKHR, fn)) return driver(command_buffer, queue, properties, kernel, work_dim, global_offset, global_size, local_size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), array_span(&c, global_offset, dims(work_dim), 8), array_span(&c, global_size, dims(work_dim), 8), array_span(&c, local_size, dims(work_dim), 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, kernel, work_dim, global_offset, global_size, local_size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, kernel, work_dim, global_offset, global_size, local_size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2577,7 +2577,7 @@ static COMPACT word record_clCommandBarrierWithWaitListKHR(void *fn, const word 
   Call c;
   if (!call_begin(&c, FN_clCommandBarrierWithWaitListKHR, fn)) return driver(command_buffer, queue, properties, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 7, SPANS(list_span(&c, properties), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 4), written_span(a[6], 1, 8)));
@@ -2590,7 +2590,7 @@ static COMPACT word record_clCommandBarrierWithWaitListKHREarly(void *fn, const 
   Call c;
   if (!call_begin(&c, FN_clCommandBarrierWithWaitListKHREarly, fn)) return driver(command_buffer, queue, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 6, SPANS(array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[4], 1, 4), written_span(a[5], 1, 8)));
@@ -2603,7 +2603,7 @@ static COMPACT word record_clCommandCopyBufferKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferKHR, fn)) return driver(command_buffer, queue, properties, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2616,7 +2616,7 @@ static COMPACT word record_clCommandCopyBufferKHREarly(void *fn, const word *a) 
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferKHREarly, fn)) return driver(command_buffer, queue, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, src, dst, src_offset, dst_offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2629,7 +2629,7 @@ static COMPACT word record_clCommandCopyBufferRectKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferRectKHR, fn)) return driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 16, SPANS(list_span(&c, properties), array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[14], 1, 4), written_span(a[15], 1, 8)));
@@ -2642,7 +2642,7 @@ static COMPACT word record_clCommandCopyBufferRectKHREarly(void *fn, const word 
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferRectKHREarly, fn)) return driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 15, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[13], 1, 4), written_span(a[14], 1, 8)));
@@ -2655,7 +2655,7 @@ static COMPACT word record_clCommandCopyBufferToImageKHR(void *fn, const word *a
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferToImageKHR, fn)) return driver(command_buffer, queue, properties, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2668,7 +2668,7 @@ static COMPACT word record_clCommandCopyBufferToImageKHREarly(void *fn, const wo
   Call c;
   if (!call_begin(&c, FN_clCommandCopyBufferToImageKHREarly, fn)) return driver(command_buffer, queue, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, src, dst, src_offset, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2681,7 +2681,7 @@ static COMPACT word record_clCommandCopyImageKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandCopyImageKHR, fn)) return driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2694,7 +2694,7 @@ static COMPACT word record_clCommandCopyImageKHREarly(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandCopyImageKHREarly, fn)) return driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, dst_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, src, dst, src_origin, dst_origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2707,7 +2707,7 @@ static COMPACT word record_clCommandCopyImageToBufferKHR(void *fn, const word *a
   Call c;
   if (!call_begin(&c, FN_clCommandCopyImageToBufferKHR, fn)) return driver(command_buffer, queue, properties, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), array_span(&c, src_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2720,7 +2720,7 @@ static COMPACT word record_clCommandCopyImageToBufferKHREarly(void *fn, const wo
   Call c;
   if (!call_begin(&c, FN_clCommandCopyImageToBufferKHREarly, fn)) return driver(command_buffer, queue, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(array_span(&c, src_origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, src, dst, src_origin, region, dst_offset, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2733,7 +2733,7 @@ static COMPACT word record_clCommandFillBufferKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandFillBufferKHR, fn)) return driver(command_buffer, queue, properties, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 12, SPANS(list_span(&c, properties), value_span(&c, pattern, pattern_size), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[10], 1, 4), written_span(a[11], 1, 8)));
@@ -2746,7 +2746,7 @@ static COMPACT word record_clCommandFillBufferKHREarly(void *fn, const word *a) 
   Call c;
   if (!call_begin(&c, FN_clCommandFillBufferKHREarly, fn)) return driver(command_buffer, queue, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, mem, pattern, pattern_size, offset, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2759,7 +2759,7 @@ static COMPACT word record_clCommandFillImageKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandFillImageKHR, fn)) return driver(command_buffer, queue, properties, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(list_span(&c, properties), value_span(&c, fill_color, color_size(&c,mem)), array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2772,7 +2772,7 @@ static COMPACT word record_clCommandFillImageKHREarly(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandFillImageKHREarly, fn)) return driver(command_buffer, queue, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 10, SPANS(value_span(&c, fill_color, color_size(&c,mem)), array_span(&c, origin, 3, 8), array_span(&c, region, 3, 8), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, mem, fill_color, origin, region, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 4), written_span(a[9], 1, 8)));
@@ -2785,7 +2785,7 @@ static COMPACT word record_clCommandSVMMemcpyKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandSVMMemcpyKHR, fn)) return driver(command_buffer, queue, properties, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 10, SPANS(list_span(&c, properties), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 4), written_span(a[9], 1, 8)));
@@ -2798,7 +2798,7 @@ static COMPACT word record_clCommandSVMMemcpyKHREarly(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandSVMMemcpyKHREarly, fn)) return driver(command_buffer, queue, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 9, SPANS(array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, dst_ptr, src_ptr, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[7], 1, 4), written_span(a[8], 1, 8)));
@@ -2811,7 +2811,7 @@ static COMPACT word record_clCommandSVMMemFillKHR(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clCommandSVMMemFillKHR, fn)) return driver(command_buffer, queue, properties, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 11, SPANS(list_span(&c, properties), value_span(&c, pattern, pattern_size), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, properties, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, properties, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[9], 1, 4), written_span(a[10], 1, 8)));
@@ -2824,7 +2824,7 @@ static COMPACT word record_clCommandSVMMemFillKHREarly(void *fn, const word *a) 
   Call c;
   if (!call_begin(&c, FN_clCommandSVMMemFillKHREarly, fn)) return driver(command_buffer, queue, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_enter(&c, a, 10, SPANS(value_span(&c, pattern, pattern_size), array_span(&c, sync_point_wait_list, num_sync_points, 4)));
-  c.result = driver(command_buffer, queue, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
+  c.result = (uint32_t)driver(command_buffer, queue, ptr, pattern, pattern_size, size, num_sync_points, sync_point_wait_list, sync_point, mutable_handle);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[8], 1, 4), written_span(a[9], 1, 8)));
@@ -2870,7 +2870,7 @@ static COMPACT word record_clGetKernelSubGroupInfoKHR(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 8, SPANS(value_span(&c, input_value, input_value_size)));
-  c.result = driver(kernel, device, param_name, input_value_size, input_value, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(kernel, device, param_name, input_value_size, input_value, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], a[6] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[7], 1, 8)));
@@ -2888,7 +2888,7 @@ static COMPACT word record_clGetKernelSuggestedLocalWorkSizeKHR(void *fn, const 
   Call c;
   if (!call_begin(&c, FN_clGetKernelSuggestedLocalWorkSizeKHR, fn)) return driver(queue, kernel, work_dim, global_offset, global_size, local_size);
   call_enter(&c, a, 6, SPANS(array_span(&c, global_offset, dims(work_dim), 8), array_span(&c, global_size, dims(work_dim), 8)));
-  c.result = driver(queue, kernel, work_dim, global_offset, global_size, local_size);
+  c.result = (uint32_t)driver(queue, kernel, work_dim, global_offset, global_size, local_size);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], dims(work_dim), 8)));
@@ -2936,7 +2936,7 @@ static COMPACT word record_clCreateSubDevicesEXT(void *fn, const word *a) {
   if (devices && !num_devices) num_devices = (word)&own_count;
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 5, SPANS(array_span(&c, properties, partition_length(&c,properties), 8)));
-  c.result = driver(device, properties, num_entries, devices, num_devices);
+  c.result = (uint32_t)driver(device, properties, num_entries, devices, num_devices);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(num_entries, *(uint32_t *)num_devices) : 0, 8), written_span(a[4], 1, 4)));
@@ -2955,7 +2955,7 @@ static COMPACT word record_clRetainDeviceEXT(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clRetainDeviceEXT, fn)) return driver(device);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(device);
+  c.result = (uint32_t)driver(device);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -2972,7 +2972,7 @@ static COMPACT word record_clReleaseDeviceEXT(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clReleaseDeviceEXT, fn)) return driver(device);
   call_enter(&c, a, 1, NO_SPANS);
-  c.result = driver(device);
+  c.result = (uint32_t)driver(device);
   call_returned(&c, (int32_t)c.result);
   call_exit(&c, NO_SPANS);
   return call_end(&c);
@@ -3006,7 +3006,7 @@ static COMPACT word record_clEnqueueWaitSemaphoresKHR(void *fn, const word *a) {
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, semaphores, num_semaphores, 8), array_span(&c, payloads, num_semaphores, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -3022,7 +3022,7 @@ static COMPACT word record_clEnqueueSignalSemaphoresKHR(void *fn, const word *a)
   command_prepare(&c, COMMAND_SYNC, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 7, SPANS(array_span(&c, semaphores, num_semaphores, 8), array_span(&c, payloads, num_semaphores, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_semaphores, semaphores, payloads, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[6], 1, 8)));
@@ -3038,7 +3038,7 @@ static COMPACT word record_clGetGLContextInfoKHR(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, SPANS(list_span(&c, properties)));
-  c.result = driver(properties, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(properties, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -3056,7 +3056,7 @@ static COMPACT word record_clGetGLObjectInfo(void *fn, const word *a) {
   Call c;
   if (!call_begin(&c, FN_clGetGLObjectInfo, fn)) return driver(mem, object_type, object_name);
   call_enter(&c, a, 3, NO_SPANS);
-  c.result = driver(mem, object_type, object_name);
+  c.result = (uint32_t)driver(mem, object_type, object_name);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[1], 1, 4), written_span(a[2], 1, 4)));
@@ -3076,7 +3076,7 @@ static COMPACT word record_clGetGLTextureInfo(void *fn, const word *a) {
   uint64_t own_count = 0;
   if (param_value && !param_value_size_ret) param_value_size_ret = (word)&own_count;
   call_enter(&c, a, 5, NO_SPANS);
-  c.result = driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
+  c.result = (uint32_t)driver(mem, param_name, param_value_size, param_value, param_value_size_ret);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[3], a[3] ? least(param_value_size, *(uint64_t *)param_value_size_ret) : 0, 1), written_span(a[4], 1, 8)));
@@ -3196,7 +3196,7 @@ static COMPACT word record_clEnqueueAcquireGLObjects(void *fn, const word *a) {
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));
@@ -3217,7 +3217,7 @@ static COMPACT word record_clEnqueueReleaseGLObjects(void *fn, const word *a) {
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));
@@ -3278,7 +3278,7 @@ static COMPACT word record_clEnqueueAcquireEGLObjectsKHR(void *fn, const word *a
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));
@@ -3299,7 +3299,7 @@ static COMPACT word record_clEnqueueReleaseEGLObjectsKHR(void *fn, const word *a
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 6, SPANS(array_span(&c, mems, num_mems, 8), array_span(&c, wait_list, num_events, 8)));
-  c.result = driver(queue, num_mems, mems, num_events, wait_list, event);
+  c.result = (uint32_t)driver(queue, num_mems, mems, num_events, wait_list, event);
   call_returned(&c, (int32_t)c.result);
   if (c.status) call_exit(&c, NO_SPANS);
   else call_exit(&c, SPANS(written_span(a[5], 1, 8)));

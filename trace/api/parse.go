@@ -125,7 +125,7 @@ func (f *Func) applyAttributes(text string) ([]*Func, error) {
 			}
 		case "added":
 			added = value
-		case "before", "prepared", "instead", "patch", "after", "always":
+		case "before", "prepared", "enter", "instead", "patch", "after", "always":
 			name, args, _ := strings.Cut(value, "(")
 			f.Hooks = append(f.Hooks, Hook{key, name, strings.TrimSuffix(args, ")")})
 		default:
