@@ -2,10 +2,7 @@ package dump
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
@@ -39,26 +36,11 @@ func newSelector(f Filter) (*selector, error) {
 			return nil, fmt.Errorf("no OpenCL function is named %q; give a whole name, or a pattern such as 'clEnqueue*'", pattern)
 		}
 	}
-	from, to, isSpan := strings.Cut(f.Range, ":")
-	if !isSpan {
-		to = from
-	}
-	if s.first, s.last = bound(from, 0), bound(to, math.MaxInt64); s.first < 0 || s.last < s.first {
+	var ok bool
+	if s.first, s.last, ok = trace.ParseRange(f.Range); !ok {
 		return nil, fmt.Errorf("%q is not a range of calls; write N, N:M, N: or :M, with N no greater than M", f.Range)
 	}
 	return s, nil
-}
-
-// bound returns one end of a range, or a negative number if it is malformed.
-func bound(text string, open int64) int64 {
-	if text == "" {
-		return open
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return -1
-	}
-	return n
 }
 
 // byContent reports whether more than its number decides if a call passes.

@@ -1,13 +1,11 @@
 package snapshot
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cltape/cltape/trace"
@@ -35,15 +33,8 @@ func (s Selection) bounds() (first, last int64, err error) {
 	if s == (Selection{}) {
 		return 0, 0, errors.New("choose a launch with --launch or --kernel; cltape report lists the kernels")
 	}
-	from, to, isRange := strings.Cut(s.Launches, ":")
-	if !isRange {
-		to = from
-	}
-	first, firstErr := strconv.ParseInt(cmp.Or(from, "0"), 10, 64)
-	if last = math.MaxInt64; to != "" {
-		last, err = strconv.ParseInt(to, 10, 64)
-	}
-	if firstErr != nil || err != nil || first < 0 || last < first {
+	first, last, ok := trace.ParseRange(s.Launches)
+	if !ok {
 		return 0, 0, fmt.Errorf("%q names no launches; give a number from 0, or N:M with N up to M", s.Launches)
 	}
 	return first, last, nil
