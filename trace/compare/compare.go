@@ -148,7 +148,7 @@ func (r *Result) Add(a Array, tolerance Tolerance) {
 
 func (r *Result) differ(offset uint64, k Kind, want, got []byte) {
 	if r.Differing == 0 {
-		r.Offset, r.Kind, r.Expected, r.Actual = offset, k, k.format(want), k.format(got)
+		r.Offset, r.Kind, r.Expected, r.Actual = offset, k, k.Format(want), k.Format(got)
 	}
 	r.Differing++
 	r.Bytes += uint64(len(want))

@@ -59,7 +59,8 @@ func (k Kind) value(data []byte) float64 {
 	return float64(trace.Number(data))
 }
 
-func (k Kind) format(data []byte) string {
+// Format returns the number that data holds, with the digits that tell it from any other.
+func (k Kind) Format(data []byte) string {
 	switch k {
 	case Half, Float:
 		return strconv.FormatFloat(k.value(data), 'g', -1, 32)
