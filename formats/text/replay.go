@@ -66,7 +66,7 @@ func replayedKernels(w io.Writer, r *outcome.Result) {
 	}
 	const kernelsShown = 20
 	t := Table{Align: "rrrrrl"}
-	heading := []string{"Launches", "Recorded", "Replayed", "Ratio", "Median", "Kernel"}
+	heading := []string{"Launches", "Recorded", "Replayed", "Total ratio", "Median", "Kernel"}
 	if r.Repeats > 0 {
 		t.Align, heading = "r"+t.Align, append(heading[:5], "Spread", "Kernel")
 	}

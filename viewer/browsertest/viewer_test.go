@@ -187,7 +187,7 @@ func TestKernelsCallsAndComparison(t *testing.T) {
 	p.shows("[aria-selected=true]", "clEnqueueNDRangeKernel", `"add"`)
 
 	p.click("Compare")
-	p.shows(".compare", "Ratio")
+	p.shows(".compare", "Median ratio")
 	cells := eval[[]string](p, "[...[...document.querySelectorAll('tbody tr')].find((r) => r.innerText.startsWith('add')).cells].map((c) => c.innerText)")
 	medians := eval[[2]float64](p, "fetch('api/session').then((r) => r.json()).then((s) => s.traces.map((t) => t.kernels.find((k) => k.name === 'add').median_ns))")
 	ratio, _ := strconv.ParseFloat(strings.TrimSuffix(cells[7], "×"), 64)

@@ -126,7 +126,7 @@ function changeTable(rows, a, b) {
         (times) => (times.timed ? duration(times.typical_ns) : "–"),
       ),
       {
-        title: "Ratio",
+        title: "Median ratio",
         key: ratio,
         cell: (row) => (ratio(row) ? h("b", {}, `${Number(ratio(row).toPrecision(3))}×`) : "–"),
       },
