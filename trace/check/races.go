@@ -98,7 +98,7 @@ func (k *checker) reportRace(s *storage, a, b *access) (f *Finding, first bool) 
 			level = Advice
 		}
 	} else if max(a.effect, b.effect) == signature.MayWrite {
-		level, hint = Warning, "declare the kernel's parameter const if it only signature.Reads, or else "+order
+		level, hint = Warning, "declare the kernel's parameter const if it only reads, or else "+order
 	}
 	if f, first = k.note(group{rule: Race, level: level, subject: a.name(), variant: int64(a.stack)}, &b.origin); first {
 		f.Message = fmt.Sprintf("%v %v %v, which %v (call %d) %v, and nothing orders the two", b.origin, b.effect, s, a.origin, a.call, a.effect)
