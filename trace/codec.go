@@ -3,7 +3,7 @@ package trace
 import "errors"
 
 // codec runs in either direction, so that each record's layout is written down once. Calls are the
-// exception: they are nearly all of a trace, and codec_call.go spells out both directions for speed.
+// exception: they are nearly all of a trace, so codec_call.go and decode_call.go each spell out a direction.
 //
 // Its state starts afresh in every block, which lets a reader begin at any of them.
 type codec struct {
@@ -55,12 +55,15 @@ func (c *column) get() (v uint64) {
 	return v
 }
 
-// varint is binary.Uvarint as a plain loop, which is inlined.
+// varint is binary.Uvarint in a form that is inlined, and quickest for one byte.
 func varint(data []byte, at int) (v uint64, next int) {
-	for shift := 0; uint(at) < uint(len(data)); shift += 7 {
-		b := data[at]
+	if uint(at) < uint(len(data)) && data[at] < 0x80 {
+		return uint64(data[at]), at + 1
+	}
+	for unit := uint64(1); uint(at) < uint(len(data)); unit <<= 7 {
+		b := uint64(data[at])
 		at++
-		if v |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+		if v += b & 0x7f * unit; b < 0x80 {
 			return v, at
 		}
 	}

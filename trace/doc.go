@@ -17,8 +17,8 @@
 //  4. What a call took from the host ([Input], [Element], [Include]) comes before the record that ends the
 //     call. What arrived later ([Output], [Timing], a [Fact] about a new object) comes after it, at the
 //     point where the program could first know.
-//  5. Records and the slices in them belong to the reader and are overwritten by the next read, which
-//     is what keeps reading free of allocation. Clone what you keep, and change no argument.
+//  5. Records and the slices in them belong to the reader and may be overwritten by the next read, which
+//     is what keeps reading calls free of allocation. Clone what you keep, and change no argument.
 //  6. A record is only ever decoded from a block whose checksum held, so damage ends a trace early
 //     and never changes a figure. A trace may still be hostile: indexes, sizes and object names in
 //     it are claims to check.

@@ -185,7 +185,7 @@ func (f *File) Intact() bool {
 func (f *File) Verify() *Summary {
 	z := newSummarizer(f.Header)
 	r := f.Reader()
-	r.verifyAll = true
+	r.decoder.verifyAll = true
 	for record := range r.All() {
 		z.add(record)
 	}

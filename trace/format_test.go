@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -264,4 +265,28 @@ func TestPendingActsAsAMap(t *testing.T) {
 			t.Fatal("All missed", model)
 		}
 	})
+}
+
+// A record must stay as it is while the batch after it is decoded, in the same block or the next.
+func TestRecordsOutlastTheWorkAhead(t *testing.T) {
+	const calls = 200_000
+	value := func(i int64) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(i)) }
+	r := openBytes(t, written(t, func(w *Writer) {
+		for i := range int64(calls) {
+			w.WriteArguments(1, []Argument{{Kernel: Object(i), Value: value(i)}})
+		}
+	})).Reader()
+	var count int64
+	for record := range r.All() {
+		if r.busy && r.at == 1 {
+			r.filled <- <-r.filled // lets the decoder finish
+		}
+		if c := record.(*Call); c.Index != count || c.Args[0].Word != uint64(count) || !bytes.Equal(c.Args[3].Data, value(count)) {
+			t.Fatalf("call %d reads as %+v", count, c)
+		}
+		count++
+	}
+	if count != calls || r.Err() != nil || r.Next() != nil {
+		t.Errorf("got %d calls and %v", count, r.Err())
+	}
 }
