@@ -34,7 +34,8 @@ func (r *Result) Count(level Level) (n int64) {
 }
 
 type checker struct {
-	file *trace.File
+	file   *trace.File
+	onRace func(earlier, later int64)
 	findings
 	objects     trace.Objects
 	arguments   trace.KernelArgs
@@ -64,8 +65,13 @@ type timedCommand struct {
 }
 
 // Run checks a trace. One that is cut short or damaged is checked as far as it goes.
-func Run(file *trace.File) *Result {
-	k := &checker{file: file, findings: newFindings(), lifetimes: newLifetimes(), events: newEvents(), order: newOrder(),
+func Run(file *trace.File) *Result { return run(file, func(int64, int64) {}) }
+
+// Races visits the calls of each pair of commands behind a Race that is more than Advice.
+func Races(file *trace.File, visit func(earlier, later int64)) { run(file, visit) }
+
+func run(file *trace.File, onRace func(earlier, later int64)) *Result {
+	k := &checker{file: file, onRace: onRace, findings: newFindings(), lifetimes: newLifetimes(), events: newEvents(), order: newOrder(),
 		memory: newMemory(), builds: map[uint64]int64{}, stalls: map[*Finding]*stretch{}}
 	k.signatures = signature.NewTable(file, &k.programs)
 	r := file.Reader()

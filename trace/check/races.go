@@ -100,6 +100,9 @@ func (k *checker) reportRace(s *storage, a, b *access) (f *Finding, first bool) 
 	} else if max(a.effect, b.effect) == signature.MayWrite {
 		level, hint = Warning, "declare the kernel's parameter const if it only reads, or else "+order
 	}
+	if level != Advice {
+		k.onRace(a.call, b.call)
+	}
 	if f, first = k.note(group{rule: Race, level: level, subject: a.name(), variant: int64(a.stack)}, &b.origin); first {
 		f.Message = fmt.Sprintf("%v %v %v, which %v (call %d) %v, and nothing orders the two", b.origin, b.effect, s, a.origin, a.call, a.effect)
 		f.Related, f.Hint = a.call, hint
