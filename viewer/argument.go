@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cltape/cltape/formats/dump"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 // argument is what a launch was given for one parameter.
@@ -58,7 +58,7 @@ func (s *store) arguments(ctx context.Context, call int) ([]argument, error) {
 		values := h.kernels.Get(launch.At(launch.Func.Kernel).Object()).Args
 		arguments := make([]argument, len(values))
 		for i := range values {
-			var p parameter
+			var p signature.Param
 			if len(source.parameters) == len(values) {
 				p = source.parameters[i]
 			}
@@ -79,9 +79,9 @@ func (s *store) arguments(ctx context.Context, call int) ([]argument, error) {
 	})
 }
 
-func (h *history) describe(value *trace.KernelArg, p parameter) argument {
-	a := argument{Index: value.Index, Name: p.name, Type: p.declared}
-	element, pointer := elementOf(p.declared), strings.Contains(p.declared, "*")
+func (h *history) describe(value *trace.KernelArg, p signature.Param) argument {
+	a := argument{Index: value.Index, Name: p.Name, Type: p.Type}
+	element, pointer := elementOf(p.Type), strings.Contains(p.Type, "*")
 	if element != "" && !pointer && value.Pointer == trace.Read {
 		if a.Value = spell(value.Data, element); a.Value != "" {
 			return a
@@ -123,28 +123,16 @@ func elementOf(declared string) string {
 	return element
 }
 
-var elementSizes = map[string]int{"char": 1, "short": 2, "int": 4, "long": 8, "float": 4, "double": 8}
-
 // spell returns the value of a scalar or vector, or "" if the bytes do not fit the type.
 func spell(data []byte, element string) string {
 	const widestVector = 16
-	size := elementSizes[strings.TrimPrefix(element, "u")]
-	if size == 0 || len(data) == 0 || len(data)%size != 0 || len(data) > widestVector*size {
+	layout := compare.Named(element)
+	if layout == nil || len(data) == 0 || len(data)%layout[0].Size() != 0 || len(data) > widestVector*layout[0].Size() {
 		return ""
 	}
 	var values []string
-	for bytes := range slices.Chunk(data, size) {
-		bits, unused := trace.Number(bytes), 64-8*size
-		switch {
-		case element == "float":
-			values = append(values, strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32))
-		case element == "double":
-			values = append(values, strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64))
-		case element[0] == 'u':
-			values = append(values, strconv.FormatUint(bits, 10))
-		default:
-			values = append(values, strconv.FormatInt(int64(bits<<unused)>>unused, 10))
-		}
+	for value := range slices.Chunk(data, layout[0].Size()) {
+		values = append(values, layout[0].Format(value))
 	}
 	if len(values) == 1 {
 		return values[0]

@@ -38,7 +38,7 @@ type ended struct {
 // It is what the user waits for, so it keeps two cores busy: the statistics are gathered while the clocks
 // are fitted, and then one goroutine decodes and labels while another files the results in the store.
 func load(t *timeline.Timeline) *store {
-	s := &store{Timeline: t, start: t.Shift, programs: make([]trace.Program, 1), handles: map[trace.Object]*trace.Info{}}
+	s := &store{Timeline: t, start: t.Shift, programs: make([]trace.Program, 1), fatal: map[int]uint32{}, handles: map[trace.Object]*trace.Info{}}
 	s.findings = sync.OnceValue(func() *check.Result { return check.Run(t.File) })
 	full, empty := make(chan *batch, batches), make(chan *batch, batches)
 	for range batches {
@@ -53,7 +53,7 @@ func load(t *timeline.Timeline) *store {
 
 	t.Fit()
 	l := &labeler{store: s, batch: <-empty, full: full, empty: empty,
-		labelOf: map[labelKey]uint32{}, titles: map[string]string{}, programOf: map[programKey]uint32{}}
+		labelOf: map[labelKey]uint32{}, titles: map[string]string{}, snapshotOf: map[programKey]uint32{}}
 	_ = t.Walk(timeline.Visitor{Record: l.sources.Add, Call: l.addCall, Command: l.addCommand, Stop: func() bool { return s.overflowed }})
 	full <- l.batch
 	close(full)
@@ -62,18 +62,18 @@ func load(t *timeline.Timeline) *store {
 	return s
 }
 
-// labeler turns what a walk visits into batches. Of the store it writes labels, builds, programs and handles.
+// labeler turns what a walk visits into batches. Of the store it writes labels, builds, programs, fatal and handles.
 type labeler struct {
 	*store
 	batch *batch
 	full  chan<- *batch
 	empty <-chan *batch
 
-	sources   trace.Programs
-	labelOf   map[labelKey]uint32
-	titles    map[string]string // demangled names
-	programOf map[programKey]uint32
-	recent    [256]resolved // spares nearly every call the maps
+	sources    trace.Programs
+	labelOf    map[labelKey]uint32
+	titles     map[string]string // demangled names
+	snapshotOf map[programKey]uint32
+	recent     [256]resolved // spares nearly every call the maps
 }
 
 type labelKey struct {
@@ -107,6 +107,9 @@ func (l *labeler) sendIfFull() {
 func (l *labeler) addCall(c *trace.Call) {
 	r, end := l.resolve(c), max(c.Start, c.End)
 	l.batch.calls = append(l.batch.calls, labelled{c.Start, end, uint32(c.Index), c.Thread, r.label, r.program, c.Func.Command != api.NoCommand && c.Succeeded()})
+	if c.Phase == trace.Unfinished && c.Launch >= 0 {
+		l.fatal[int(c.Index)] = r.program
+	}
 	if r.builds {
 		l.builds = append(l.builds, build{c.Start, end, r.label})
 	}
@@ -165,8 +168,8 @@ func (l *labeler) snapshot(p *trace.Program) uint32 {
 	if len(p.Units) > 0 {
 		key.unit = p.Units[0]
 	}
-	if l.programOf[key] == 0 {
-		l.programOf[key], l.programs = uint32(len(l.programs)), append(l.programs, *p)
+	if l.snapshotOf[key] == 0 {
+		l.snapshotOf[key], l.programs = uint32(len(l.programs)), append(l.programs, *p)
 	}
-	return l.programOf[key]
+	return l.snapshotOf[key]
 }

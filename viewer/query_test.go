@@ -121,6 +121,18 @@ func TestACutTraceOpensAndSaysSo(t *testing.T) {
 	want(t, "calls", int64(ask[callPage](c, "calls?trace=0&thread=0&failed=0&count=5&first=99999999").Total), info.Summary.Calls)
 }
 
+func TestTheLaunchThatAProgramDiedInHasArguments(t *testing.T) {
+	b := tracetest.New(trace.Header{})
+	kernel := b.Kernel("k")
+	b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 4, "value": []byte{7, 0, 0, 0}})
+	fatal := b.Prepare(api.ClEnqueueNDRangeKernel, tracetest.Args{"queue": b.Queue(0), "kernel": kernel})
+	fatal.Phase = trace.Entered
+	which := fmt.Sprint("?trace=0&call=", b.Emit(fatal).Index)
+	c := newClient(t, b.File(t))
+	want(t, "launch", ask[detail](c, "call"+which).Launch, 0)
+	want(t, "argument", ask[[]argument](c, "arguments"+which)[0].Value, "7")
+}
+
 func TestEachMomentCountsOnce(t *testing.T) {
 	b := tracetest.New(trace.Header{})
 	first, second, kernel := b.Queue(0), b.Queue(0), b.Kernel("k")

@@ -3,12 +3,11 @@ package viewer
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/signature"
 )
 
 const (
@@ -31,12 +30,12 @@ type source struct {
 	Options string   `json:"options"`
 	Missing string   `json:"missing"` // why there is no text, or not all of it
 
-	parameters []parameter // if the file leaves no doubt about them
+	parameters []signature.Param // if the file leaves no doubt about them
 }
 
 func (r *request) launch() (*store, int) {
 	s, call := r.call()
-	if r.err == nil && (s.commandOf(call) == nil || s.labels[s.calls.at(call).label].Kind != kernelKind) {
+	if r.err == nil && s.programOf(call) == nil {
 		r.err = errors.New("that call did not launch a kernel")
 	}
 	return s, call
@@ -53,7 +52,7 @@ func launchSource(r *request) (any, error) {
 
 // source returns a file of a launch's program: for -1, the one that defines the kernel, or else the first.
 func (s *store) source(call, file int) (*source, error) {
-	program := &s.programs[s.commandOf(call).program]
+	program := s.programOf(call)
 	files, err := s.filesOf(program)
 	if err != nil {
 		return nil, err
@@ -73,7 +72,11 @@ func (s *store) source(call, file int) (*source, error) {
 	show := func(i int) error {
 		code, err := s.File.LoadBlob(files[i].code.Slice(0, maxSource))
 		answer.File, answer.Text, answer.Missing = i, strings.TrimPrefix(string(code), "\uFEFF"), ""
-		if answer.Line, answer.parameters = findKernel(answer.Text, kernel); files[i].code.Size() > maxSource {
+		var definition signature.Function
+		if strings.Contains(answer.Text, kernel) {
+			definition = signature.Functions(code)[kernel]
+		}
+		if answer.Line, answer.parameters = definition.Line, definition.Params; files[i].code.Size() > maxSource {
 			answer.Missing = "Only the first " + text.Bytes(maxSource) + " of the file are shown."
 		}
 		return err
@@ -116,51 +119,4 @@ func (s *store) filesOf(p *trace.Program) (files []sourceFile, err error) {
 		}
 	}
 	return files, nil
-}
-
-// parameter is a kernel's parameter as its source declares it.
-type parameter struct{ name, declared string }
-
-var (
-	comment     = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?(?:\*/|$)`)
-	attribute   = regexp.MustCompile(`__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)`)
-	declaration = regexp.MustCompile(`^(.*[ *])([A-Za-z_]\w*)$`)
-	// The match ends at the parameters' closing bracket, and a definition goes on with a brace.
-	signature = regexp.MustCompile(`\bvoid\s+(\w+)\s*\(([^;{}]*)\)\s*\{`)
-)
-
-// findKernel returns the line of a kernel's definition, or 0. The source is not preprocessed, so the
-// parameters are nil where a macro or an #if could make them other than they look.
-func findKernel(code, name string) (line int, parameters []parameter) {
-	if !strings.Contains(code, name) {
-		return 0, nil
-	}
-	onlyLines := func(text string) string { return " " + strings.Repeat("\n", strings.Count(text, "\n")) }
-	code = attribute.ReplaceAllStringFunc(comment.ReplaceAllStringFunc(code, onlyLines), onlyLines)
-	for _, at := range signature.FindAllStringSubmatchIndex(code, -1) {
-		if code[at[2]:at[3]] != name {
-			continue
-		}
-		found := parseParameters(code[at[4]:at[5]])
-		if line == 0 {
-			line, parameters = 1+strings.Count(code[:at[2]], "\n"), found
-		} else if !slices.Equal(found, parameters) {
-			return line, nil
-		}
-	}
-	return line, parameters
-}
-
-func parseParameters(list string) (parameters []parameter) {
-	if strings.ContainsAny(list, "#(<") {
-		return nil
-	}
-	for text := range strings.SplitSeq(list, ",") {
-		parts := declaration.FindStringSubmatch(strings.Join(strings.Fields(text), " "))
-		if parts == nil {
-			return nil
-		}
-		parameters = append(parameters, parameter{parts[2], strings.TrimSpace(parts[1])})
-	}
-	return parameters
 }

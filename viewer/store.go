@@ -29,6 +29,7 @@ type store struct {
 	waits    column[uint32] // the wait lists of the commands, end to end
 	builds   []build
 	programs []trace.Program
+	fatal    map[int]uint32               // the programs of launches that never returned, and so have no command
 	handles  map[trace.Object]*trace.Info // samplers and queues, which may be kernel arguments
 
 	findings func() *check.Result // reads the trace when first called
@@ -62,6 +63,16 @@ type command struct {
 func (s *store) commandOf(call int) *command {
 	if n := s.calls.at(call).command; n > 0 {
 		return s.commands.at(int(n) - 1)
+	}
+	return nil
+}
+
+// programOf returns the program whose kernel a call launched, or nil if it launched none.
+func (s *store) programOf(call int) *trace.Program {
+	if m := s.commandOf(call); m != nil && s.labels[s.calls.at(call).label].Kind == kernelKind {
+		return &s.programs[m.program]
+	} else if n, ok := s.fatal[call]; ok {
+		return &s.programs[n]
 	}
 	return nil
 }

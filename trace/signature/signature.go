@@ -1,4 +1,4 @@
-// Package signature tells, from a kernel's source, what the kernel does through each of its parameters.
+// Package signature tells, from a kernel's source, what its parameters are and what it does through each.
 //
 // Drivers describe parameters only on request, and few programs declare all their inputs const. This is
 // no compiler: whatever it cannot read plainly is unknown, or MayWrite.
@@ -20,10 +20,22 @@ func (e Effect) String() string { return [...]string{"reads", "may write", "writ
 
 // Param is what is known of a kernel's parameter.
 type Param struct {
-	Effect Effect
+	// Name and Type are as declared, such as "in" and "global const float4 *", or empty.
+	Name, Type string
 	// Element is the one word that names what it points to, such as "float4", or empty.
 	Element string
+	Effect  Effect
 }
+
+// Function is the definition of a function that returns void, as kernels do.
+type Function struct {
+	Line   int     // of its name, from 1
+	Params []Param // nil where a macro or an #if could make them other than they look
+}
+
+// Functions returns the definitions in a source, by name. Of several with one name, the line is the first's,
+// and the parameters are what all agree on.
+func Functions(code []byte) map[string]Function { return scan(code).functions() }
 
 // At returns a parameter of a kernel, which may be past those that are known.
 func At(params []Param, index uint32) Param {
@@ -45,13 +57,13 @@ type Table struct {
 		kernel *trace.Info
 		params []Param
 	}
-	sources map[string]map[string][]Param // by the key of the code, then by function
+	sources map[string]map[string]Function // by the key of the code, then by function
 	read    uint64
 }
 
 // NewTable returns a table for a trace whose programs the caller keeps up to date.
 func NewTable(file *trace.File, programs *trace.Programs) *Table {
-	return &Table{file: file, programs: programs, kernels: map[trace.Object][]Param{}, sources: map[string]map[string][]Param{}}
+	return &Table{file: file, programs: programs, kernels: map[trace.Object][]Param{}, sources: map[string]map[string]Function{}}
 }
 
 // Forget drops a kernel that has been released.
@@ -67,7 +79,7 @@ func (t *Table) Of(kernel *trace.Info) []Param {
 		params, known := t.kernels[kernel.ID]
 		if p := t.programs.Get(kernel.Parent.ID); !known && p != nil {
 			for i := 0; i < len(p.Units) && params == nil; i++ {
-				params = t.functionsOf(p.Units[i])[kernel.Name()]
+				params = t.functionsOf(p.Units[i])[kernel.Name()].Params
 			}
 			t.kernels[kernel.ID] = params
 		}
@@ -76,13 +88,13 @@ func (t *Table) Of(kernel *trace.Info) []Param {
 	return slot.params
 }
 
-func (t *Table) functionsOf(unit *trace.Unit) map[string][]Param {
+func (t *Table) functionsOf(unit *trace.Unit) map[string]Function {
 	key, size := unit.Code.Key(), unit.Code.Size()
 	functions, known := t.sources[key]
 	if !known && !unit.IL && size <= maxSource && t.read+size <= maxSources {
 		// A source that cannot be read leaves the parameters unknown, which is safe.
 		if code, err := t.file.LoadBlob(unit.Code); err == nil {
-			functions = scan(code).functions()
+			functions = Functions(code)
 		}
 		t.sources[key], t.read = functions, t.read+size
 	}

@@ -7,9 +7,10 @@ import (
 	"text/scanner"
 )
 
-// source is the tokens of a source. Each preprocessor directive is the one token "#".
+// source is the tokens of a source, less its attributes. Each preprocessor directive is the one token "#".
 type source struct {
 	tokens  []string
+	lines   []int32
 	closers []int32         // for an opening bracket, the position of its partner
 	inMacro map[string]bool // the words in directives
 	defined map[string]bool // the names of macros
@@ -21,29 +22,44 @@ func scan(code []byte) *source {
 	var lexer scanner.Scanner
 	lexer.Init(bytes.NewReader(code))
 	lexer.Error = func(*scanner.Scanner, string) {} // Go's literals are near enough to C's
+	lexer.Mode &^= scanner.ScanRawStrings
 	lexer.Whitespace &^= 1 << '\n'
 	var open []int
 	directive, previous := false, ""
 	for token := lexer.Scan(); token != scanner.EOF; token = lexer.Scan() {
 		text := lexer.TokenText()
 		switch {
-		case token == '\n':
+		case strings.HasSuffix(text, "\n"): // a lone apostrophe takes the rest of its line with it
 			directive = directive && previous == `\`
 		case directive:
 			s.inMacro[text], s.defined[text] = true, s.defined[text] || previous == "define"
 			s.macros = s.macros || text == "include" || token == scanner.Ident && previous == "define" && lexer.Peek() == '('
+		case strings.ContainsRune(")]}", token) && len(open) > 0:
+			s.close(open[len(open)-1], text, lexer.Line)
+			open = open[:len(open)-1]
 		default:
-			directive = token == '#'
-			if strings.ContainsRune("([{", token) {
+			if directive = token == '#'; strings.ContainsRune("([{", token) {
 				open = append(open, len(s.tokens))
-			} else if strings.ContainsRune(")]}", token) && len(open) > 0 {
-				s.closers[open[len(open)-1]], open = int32(len(s.tokens)), open[:len(open)-1]
 			}
-			s.tokens, s.closers = append(s.tokens, text), append(s.closers, 0)
+			s.add(text, lexer.Line)
 		}
 		previous = text
 	}
 	return s
+}
+
+func (s *source) add(token string, line int) {
+	s.tokens, s.lines, s.closers = append(s.tokens, token), append(s.lines, int32(line)), append(s.closers, 0)
+}
+
+// close adds the partner of the bracket at opener, or drops the attribute that it ends.
+func (s *source) close(opener int, token string, line int) {
+	if word := opener - 1; s.at(word) == "__attribute__" {
+		s.tokens, s.lines, s.closers = s.tokens[:word], s.lines[:word], s.closers[:word]
+		return
+	}
+	s.closers[opener] = int32(len(s.tokens))
+	s.add(token, line)
 }
 
 func (s *source) at(i int) string {
@@ -61,26 +77,47 @@ func (s *source) past(i int) int {
 	return i + 1
 }
 
-// functions returns the params of each function that returns void, as kernels do.
-func (s *source) functions() map[string][]Param {
-	all := map[string][]Param{}
+func (s *source) functions() map[string]Function {
+	all := map[string]Function{}
 	for i := 0; i < len(s.tokens); i = s.past(i) {
 		body := s.past(i + 2)
-		if s.at(i) != "void" || s.at(i+2) != "(" || s.at(body) != "{" || s.past(body) == body+1 {
+		if s.at(i) != "void" || s.at(i+2) != "(" || s.at(body) != "{" {
 			continue
 		}
-		name, params := s.at(i+1), s.params(i+3, body)
+		name, f := s.at(i+1), Function{int(s.lines[i+1]), s.params(i+3, body)}
 		// Conditional compilation may offer several definitions.
-		if other, again := all[name]; again && !slices.Equal(other, params) {
-			params = nil
+		if first, again := all[name]; again {
+			f = Function{first.Line, agreed(first.Params, f.Params)}
 		}
-		all[name] = params
+		all[name] = f
 	}
 	return all
 }
 
+// agreed returns what is true of two definitions' parameters, whichever is compiled.
+func agreed(a, b []Param) (params []Param) {
+	if len(a) != len(b) {
+		return nil
+	}
+	same := func(x, y string) string {
+		if x != y {
+			return ""
+		}
+		return x
+	}
+	for i, p := range a {
+		if p.Effect != b[i].Effect {
+			p.Effect = MayWrite
+		}
+		params = append(params, Param{same(p.Name, b[i].Name), same(p.Type, b[i].Type), same(p.Element, b[i].Element), p.Effect})
+	}
+	return params
+}
+
 // params reads the function whose parameters begin at first and whose body's brace is at body.
 func (s *source) params(first, body int) (params []Param) {
+	// Braces in the branches of an #if need not balance, and then the body's end is not known.
+	hasEnd := s.closers[body] != 0
 	undecided := map[string]int{}
 	for first < body-1 {
 		end := first
@@ -88,14 +125,18 @@ func (s *source) params(first, body int) (params []Param) {
 			end++
 		}
 		words := s.tokens[first:end]
-		if len(words) < 2 || slices.Contains(words, "#") || slices.Contains(words, "(") {
-			return nil // a macro may stand for any number of parameters
+		if len(words) < 2 || slices.ContainsFunc(words, func(word string) bool { return strings.Contains("#(<", word) }) {
+			return nil // a macro may stand for any number of parameters, and a template has commas of its own
 		}
-		e, decided := declared(words)
-		if name := words[len(words)-1]; !decided && name != "]" && !s.inMacro[name] {
-			e, undecided[name] = Reads, len(params)
+		p := Param{Element: s.element(words)}
+		if name := words[len(words)-1]; name != "]" && name != "*" {
+			p.Name, p.Type = name, strings.Join(words[:len(words)-1], " ")
 		}
-		params, first = append(params, Param{e, s.element(words)}), end+1
+		var decided bool
+		if p.Effect, decided = declared(words); !decided && hasEnd && p.Name != "" && !s.inMacro[p.Name] {
+			p.Effect, undecided[p.Name] = Reads, len(params)
+		}
+		params, first = append(params, p), end+1
 	}
 	for i := body; i < s.past(body); i++ {
 		if param, ok := undecided[s.tokens[i]]; ok && s.at(i-1) != "." {
