@@ -85,7 +85,7 @@ func callDifference(w io.Writer, r *diff.Report) {
 func resultDifference(w io.Writer, r *diff.Report) {
 	amount := Bytes(r.CheckedBytes) + " compared"
 	if r.UncheckedBytes > 0 {
-		amount += ", " + Bytes(r.UncheckedBytes) + " never written or never seen"
+		amount += ", " + Bytes(r.UncheckedBytes) + " could not be judged"
 	}
 	if r.Tolerated > 0 {
 		amount += ", " + tolerated(r.Tolerated)

@@ -6,13 +6,14 @@
 //  1. The verdict is Match only if both traces are complete and some bytes were compared. Whatever could
 //     not be compared is counted or noted.
 //  2. Nothing that differs between two runs of a deterministic program counts: addresses, object names,
-//     queries, polls, or the interleaving of threads.
+//     queries, polls, the interleaving of threads, or what can be told for leftovers in new memory.
 //  3. The traces are streamed side by side, so memory follows how far apart they drift, not their length.
 package diff
 
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -54,6 +55,8 @@ type Options struct {
 	compare.Tolerance
 }
 
+const replayTells = "cltape replay finds out which bytes the kernels write"
+
 // Compare compares two traces. Those that are cut short or damaged are compared as far as they go.
 func Compare(before, after *trace.File, options Options) (*Report, error) {
 	if err := options.Check(); err != nil {
@@ -62,14 +65,19 @@ func Compare(before, after *trace.File, options Options) (*Report, error) {
 	files := Pair[*trace.File]{before, after}
 	r := &Report{Files: Pair[string]{before.Path, after.Path}, Complete: true, Notes: []string{}}
 	r.LaunchesOnly = isReplay(before) || isReplay(after)
-	var times Pair[*profile]
-	var work sync.WaitGroup
-	var callsErr error
-	work.Go(func() { times = Pair[*profile]{newProfile(before), newProfile(after)} })
-	work.Go(func() { r.Call, callsErr = compareCalls(files, r.LaunchesOnly) })
-	results := &comparison{files: files, tolerance: options.Tolerance}
+	var (
+		times    Pair[*profile]
+		callsErr error
+		others   sync.WaitGroup
+	)
+	others.Go(func() { times = Pair[*profile]{newProfile(before), newProfile(after)} })
+	others.Go(func() { r.Call, callsErr = compareCalls(files, r.LaunchesOnly) })
+	results := &comparison{files: files, tolerance: options.Tolerance, sameWork: func() bool {
+		others.Wait()
+		return r.Call == nil && !r.LaunchesOnly && slices.Equal(times[0].devices, times[1].devices)
+	}}
 	err := results.run()
-	work.Wait()
+	others.Wait()
 
 	r.Kernels, r.Results = compareTimes(times, options.Limit), results.Results
 	if err = cmp.Or(err, callsErr); err != nil {
@@ -85,13 +93,17 @@ func Compare(before, after *trace.File, options Options) (*Report, error) {
 	if a, b := strings.Join(times[0].devices, " and "), strings.Join(times[1].devices, " and "); a != b && a != "" && b != "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("the first ran on %s, and the second on %s", a, b))
 	} else if r.First != nil && r.First.unfilled && r.Call == nil {
-		r.Notes = append(r.Notes, "the program never filled that memory, so any of it that the kernels leave alone holds leftovers, which may differ")
+		r.Notes = append(r.Notes, "the program never filled that memory, so any of it that the kernels leave alone holds leftovers, which may differ; "+replayTells)
+	}
+	if d := r.Doubted; d != nil && r.First == nil {
+		r.Notes = append(r.Notes, fmt.Sprintf("what call %d read differs from offset %d, but only by what looks like leftovers in memory that the program never filled; %s",
+			d.Call, d.Offset, replayTells))
 	}
 	r.Notes = append(r.Notes, results.notes...)
 	switch {
 	case r.Differing > 0:
 		r.Verdict = Mismatch
-	case r.Complete && r.CheckedBytes > 0 && !results.gaveUp:
+	case r.Complete && r.CheckedBytes > 0 && !results.gaveUp && r.Doubted == nil:
 		r.Verdict = Match
 	default:
 		r.Verdict = Unchecked

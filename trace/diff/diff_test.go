@@ -152,6 +152,46 @@ func TestTolerance(t *testing.T) {
 	}
 }
 
+func TestLeftovers(t *testing.T) {
+	// run reads a buffer after a launch with some work-items, and fills it beforehand if told to.
+	run := func(origin string, items int, fill bool, words ...uint64) *trace.File {
+		b, result := tracetest.New(trace.Header{Origin: origin}), tracetest.Words(words...)
+		queue, kernel, buffer := b.Queue(0), b.Kernel("k"), b.Buffer(uint64(len(result)))
+		if fill {
+			b.Call(api.ClEnqueueFillBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": len(result)})
+		}
+		b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 8, "value": buffer})
+		b.Launch(queue, kernel, tracetest.Args{"global_size": items})
+		c := b.Call(api.ClEnqueueReadBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": len(result), "ptr": 0x1000})
+		b.Write(&trace.Memory{Role: trace.Output, Call: c.Index, Address: 0x1000, Shape: trace.Linear(uint64(len(result))), Blob: b.Store(result)})
+		return b.File(t)
+	}
+	const here, there, noise, replay = 0x55d0_1234_5670, 0x7f3a_0000_1000, 0x1234_5678_9abc_def0, trace.ReplayOrigin
+	for name, c := range map[string]struct {
+		origin string
+		items  int
+		fill   bool
+		words  []uint64
+		want   diff.Verdict
+	}{
+		"other addresses":               {"", 2, false, []uint64{1, 2, there, noise, 0}, diff.Unchecked},
+		"another heap":                  {"", 1, false, []uint64{1, 2, noise, there, 7}, diff.Unchecked},
+		"another heap, and other calls": {"", 2, false, []uint64{1, 2, noise, there, 7}, diff.Mismatch},
+		"a wrong value":                 {"", 1, false, []uint64{1, 3, here, noise, here}, diff.Mismatch},
+		"a wrong value beside them":     {"", 2, false, []uint64{1, 3, there, noise, there}, diff.Mismatch},
+		"nothing written":               {"", 1, false, []uint64{there, 0, there, 0, there}, diff.Mismatch},
+		"filled memory":                 {"", 1, true, []uint64{1, 2, there, noise, 0}, diff.Mismatch},
+		"a replay's zeros":              {replay, 1, false, []uint64{1, 2, 0, 0, 0}, diff.Unchecked},
+		"a replay's single zero":        {replay, 1, false, []uint64{1, 0, here, noise, here}, diff.Mismatch},
+		"a replay that wrote nothing":   {replay, 1, false, []uint64{0, 0, 0, 0, 0}, diff.Mismatch},
+	} {
+		first, other := run("", 1, c.fill, 1, 2, here, noise, here), run(c.origin, c.items, c.fill, c.words...)
+		if forth, back := compared(t, first, other), compared(t, other, first); forth.Verdict != c.want || back.Verdict != c.want {
+			t.Errorf("%s: %s and %s, want %s", name, forth.Verdict, back.Verdict, c.want)
+		}
+	}
+}
+
 func TestDamagedContents(t *testing.T) {
 	const result = "what the program read"
 	whole := reading(trace.Header{}, result).Bytes(t)

@@ -41,17 +41,28 @@ func (v interval) hull(w interval) interval {
 	return interval{min(v.low, w.low), max(v.high, w.high)}
 }
 
+// longer returns the longest interval that has only bytes of the two.
+func (v interval) longer(w interval) interval {
+	if both := v.hull(w); both.size() <= v.size()+w.size() {
+		return both
+	} else if w.size() > v.size() {
+		return w
+	}
+	return v
+}
+
+func (v interval) contains(w interval) bool { return v.low <= w.low && w.high <= v.high }
+
 // read is a command that delivers bytes to the host.
 type read struct {
-	call    int64
-	fn      *api.Func
-	number  int64 // counts reads from 0
-	offset  uint64
-	written interval // the part that anything had written to, from the read's start
-	filled  interval // the part that anything but a kernel had
-	element string   // see storage
-	after   Launch
-	host    interval
+	call            int64
+	fn              *api.Func
+	number          int64 // counts reads from 0
+	offset          uint64
+	written, filled interval // those of its storage, from the read's start
+	element         string   // see storage
+	after           Launch
+	host            interval
 
 	blob   trace.Blob
 	known  bool // the program saw these bytes, and they are this command's
@@ -67,8 +78,8 @@ func (r *read) weight() int { return 1 + len(r.space)/64 }
 // storage is what has happened to a buffer with its sub-buffers, an image or an allocation.
 type storage struct {
 	born    int64
-	written interval
-	filled  interval // by transfers, which leave no byte of their range out
+	written interval // nothing outside it has been written
+	filled  interval // every byte in it has been, by transfers
 	after   Launch
 	// element is the type that all the kernels which may have written to it declare: empty if there were
 	// none, or mixed.
@@ -252,7 +263,10 @@ func (t *reads) addTransfer(c *trace.Call) {
 		target = everything
 	}
 	if to != nil && (kind != api.Map || flags != api.CL_MAP_READ) {
-		to.written, to.filled = to.written.hull(target), to.filled.hull(target)
+		// A rectangle has gaps, and a copy is no more filled than its source.
+		if to.written = to.written.hull(target); target != everything && (from == to || from == nil || from.filled.contains(source)) {
+			to.filled = to.filled.longer(target)
+		}
 		if from != nil && from.after.Number > to.after.Number {
 			to.after = from.after
 		}

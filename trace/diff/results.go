@@ -15,9 +15,10 @@ type Results struct {
 	Compared       int64             `json:"compared_results"`
 	Differing      int64             `json:"differing_results"`
 	CheckedBytes   uint64            `json:"checked_bytes"`
-	UncheckedBytes uint64            `json:"unchecked_bytes"`  // never written, never seen, or overwritten by another read
+	UncheckedBytes uint64            `json:"unchecked_bytes"`  // never written or seen, overwritten by another read, or doubted
 	Tolerated      uint64            `json:"tolerated_values"` // floating-point values that differ within the tolerance
 	First          *ResultDifference `json:"first_result_difference"`
+	Doubted        *Doubt            `json:"first_doubted_result"`
 }
 
 // ResultDifference is a result that differs. If a Source is nil or their sizes differ, Bytes is empty.
@@ -34,6 +35,7 @@ const maxUnpaired = 1 << 18
 type comparison struct {
 	files     Pair[*trace.File]
 	tolerance compare.Tolerance
+	sameWork  func() bool // the runs made the same calls on the same devices; it waits until that is known
 	Results
 	notes    []string
 	gaveUp   bool // some results were not reached
@@ -175,7 +177,7 @@ func (c *comparison) moveNearestFirst(r *read, others []*read) {
 	const tries = 16
 	least := uint64(math.MaxUint64)
 	for i, other := range others[:min(len(others), tries)] {
-		if difference, _ := c.compareReads(Pair[*read]{r, other}); difference.Differing < least {
+		if difference, _ := c.compareReads(Pair[*read]{r, other}, nil); difference.Differing < least {
 			least, others[0], others[i] = difference.Differing, other, others[0]
 		}
 	}
@@ -197,7 +199,13 @@ func (c *comparison) judge(pair Pair[*read]) {
 		return
 	case a.blob.Size() == b.blob.Size():
 		var checked uint64
-		d.Bytes, checked = c.compareReads(pair)
+		if d.Bytes, checked = c.compareReads(pair, nil); d.Differing > 0 {
+			rest := c.withoutLeftovers(pair, d.Bytes)
+			if rest.Differing == 0 && (c.Doubted == nil || a.call < c.Doubted.Call) {
+				c.Doubted = &Doubt{a.call, d.Offset}
+			}
+			d.Bytes, checked = rest, checked-min(checked, d.Differing-min(d.Differing, rest.Differing))
+		}
 		c.CheckedBytes, c.UncheckedBytes = c.CheckedBytes+checked, c.UncheckedBytes+a.blob.Size()-checked
 		if c.Tolerated += d.tolerated; d.Differing == 0 {
 			c.Compared += int64(min(checked, 1))
@@ -232,14 +240,20 @@ func (c *comparison) differ(d ResultDifference) {
 	}
 }
 
-func (c *comparison) compareReads(pair Pair[*read]) (difference Bytes, checked uint64) {
-	// A checkpoint writes whole buffers back, which does not make all their bytes results.
-	part := pair[0].written.hull(pair[1].written)
-	if c.extraReads && hasCheckpoints(c.files[0]) {
-		part = pair[1].written
-	} else if c.extraReads {
-		part = pair[0].written
+// programsOwn returns the hull of some part of two reads. A checkpoint writes whole buffers back, which
+// does not make all their bytes results, so it has no say against a run without checkpoints.
+func (c *comparison) programsOwn(pair Pair[*read], part func(*read) interval) interval {
+	for side, r := range pair {
+		if c.extraReads && !hasCheckpoints(c.files[side]) {
+			return part(r)
+		}
 	}
+	return part(pair[0]).hull(part(pair[1]))
+}
+
+// compareReads compares two reads of one size, less any leftovers if it is given somewhere to count them.
+func (c *comparison) compareReads(pair Pair[*read], l *leftovers) (difference Bytes, checked uint64) {
+	part := c.programsOwn(pair, func(r *read) interval { return r.written })
 	part.high = min(part.high, pair[0].blob.Size())
 	blobs := Pair[trace.Blob]{pair[0].blob.Slice(part.low, part.size()), pair[1].blob.Slice(part.low, part.size())}
 	layout := c.layoutOf(pair)
@@ -247,6 +261,9 @@ func (c *comparison) compareReads(pair Pair[*read]) (difference Bytes, checked u
 		data := Pair[[]byte]{c.sides[0].piece(blobs[0], offset), c.sides[1].piece(blobs[1], offset)}
 		if c.sides[0].err != nil || c.sides[1].err != nil {
 			return difference, offset
+		}
+		if l != nil {
+			l.blank(part.low+offset, data)
 		}
 		if layout.Floating() {
 			array := compare.Array{Type: layout, Offset: part.low + offset, Base: -pair[0].offset, Expected: data[0], Actual: data[1]}

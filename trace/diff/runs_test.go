@@ -56,6 +56,17 @@ func TestReplays(t *testing.T) {
 	}
 }
 
+func TestHalfWrittenBufferAgainstItsReplay(t *testing.T) {
+	// This makes the C library fill what it allocates, so that the leftovers are the same everywhere.
+	pocl := cltest.PoCL(t).With("MALLOC_PERTURB_=85")
+	recorded, _ := pocl.Record(t, "--", cltest.Compile(t, "testdata/runs.c"), "half_written", "1")
+	same, skewed := filepath.Join(t.TempDir(), "same.cltape"), filepath.Join(t.TempDir(), "skewed.cltape")
+	pocl.Cltape(t, "replay", recorded, "-o", same).Want(t, 0)
+	pocl.Cltape(t, "replay", recorded, "-o", skewed, "--build-options=-DSKEW=1").Want(t, 1)
+	pocl.Cltape(t, "diff", recorded, same).Want(t, 0, "Results: unchecked (2.00 KiB compared, 2.00 KiB could", "from offset 2048", "leftovers")
+	pocl.Cltape(t, "diff", recorded, skewed).Want(t, 1, "from offset 0")
+}
+
 func TestExitStatus(t *testing.T) {
 	save := func(data []byte) string {
 		path := filepath.Join(t.TempDir(), "a b.cltape")

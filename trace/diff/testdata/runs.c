@@ -6,6 +6,7 @@ enum { N = 1024, BYTES = N * sizeof(cl_uint), WORKERS = 4 };
 static const char source[] =
     "kernel void start(global uint *v) { v[get_global_id(0)] *= 3; }\n"
     "kernel void add(global uint *v, uint n) { if (get_global_id(0) >= 10) v[get_global_id(0)] += n + SKEW; }\n"
+    "kernel void set(global uint *v, uint n) { v[get_global_id(0)] = get_global_id(0) + n + SKEW; }\n"
     "kernel void follow(global ulong *v, uint n) { *(global ulong *)v[0] = n + SKEW; }\n";
 
 static cl_program program;
@@ -59,6 +60,16 @@ static void leftovers(void) {
   }
 }
 
+// The kernel writes half of a new buffer, and the program reads it all.
+static void half_written(void) {
+  cl_kernel set = kernel_named("set");
+  cl_mem buffer = NEW(clCreateBuffer, cl.context, 0, BYTES, NULL);
+  cl_uint result[N];
+  ARG(set, 0, buffer), ARG(set, 1, amount());
+  run_kernel(cl.queue, set, N / 2);
+  TRY(clEnqueueReadBuffer(cl.queue, buffer, CL_TRUE, 0, BYTES, result, 0, NULL, NULL));
+}
+
 static void pointers_in(cl_svm_mem_flags flags) {
   cl_kernel follow = kernel_named("follow");
   cl_ulong *memory = clSVMAlloc(cl.context, flags, BYTES, 0);
@@ -76,4 +87,5 @@ static void coarse_pointers(void) { pointers_in(0); }
 
 static void shared_pointers(void) { pointers_in(CL_MEM_SVM_FINE_GRAIN_BUFFER); }
 
-SCENARIOS(SCENARIO(polls), SCENARIO(threads), SCENARIO(leftovers), SCENARIO(coarse_pointers), SCENARIO(shared_pointers))
+SCENARIOS(SCENARIO(polls), SCENARIO(threads), SCENARIO(leftovers), SCENARIO(half_written), SCENARIO(coarse_pointers),
+          SCENARIO(shared_pointers))
