@@ -70,7 +70,7 @@ func Compare(before, after *trace.File, options Options) (*Report, error) {
 		callsErr error
 		others   sync.WaitGroup
 	)
-	others.Go(func() { times = Pair[*profile]{newProfile(before), newProfile(after)} })
+	others.Go(func() { times = newProfiles(files) })
 	others.Go(func() { r.Call, callsErr = compareCalls(files, r.LaunchesOnly) })
 	results := &comparison{files: files, tolerance: options.Tolerance, sameWork: func() bool {
 		others.Wait()

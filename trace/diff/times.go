@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
@@ -63,6 +64,15 @@ type profile struct {
 	damage  string
 }
 
+func newProfiles(files Pair[*trace.File]) (profiles Pair[*profile]) {
+	var both sync.WaitGroup
+	for side, file := range files {
+		both.Go(func() { profiles[side] = newProfile(file) })
+	}
+	both.Wait()
+	return profiles
+}
+
 func newProfile(file *trace.File) *profile {
 	line := timeline.New(file)
 	report := stats.Collect([]*timeline.Timeline{line}, stats.Options{By: stats.By{Size: true}})
@@ -94,7 +104,7 @@ func newProfile(file *trace.File) *profile {
 
 // Kernels is the part of Compare that is about times, for which no memory contents are read.
 func Kernels(before, after *trace.File) []Kernel {
-	return compareTimes(Pair[*profile]{newProfile(before), newProfile(after)}, math.MaxFloat64)
+	return compareTimes(newProfiles(Pair[*trace.File]{before, after}), math.MaxFloat64)
 }
 
 func compareTimes(p Pair[*profile], limit float64) []Kernel {
