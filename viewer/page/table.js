@@ -1,3 +1,5 @@
+// Tables that sort by a column, and show long lists a part at a time.
+
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 

@@ -10,14 +10,8 @@ import { link } from "../state.js";
 /** @param {number} bits */
 function half(bits) {
   const [exponent, fraction] = [(bits >> 10) & 31, (bits & 1023) / 1024];
-  const size =
-    exponent === 31
-      ? fraction
-        ? NaN
-        : Infinity
-      : exponent
-        ? (1 + fraction) * 2 ** (exponent - 15)
-        : fraction * 2 ** -14;
+  let size = exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14;
+  if (exponent === 31) size = fraction ? NaN : Infinity;
   return bits >> 15 ? -size : size;
 }
 
@@ -157,12 +151,11 @@ function origin({ call, size, part, touched }, before) {
  * @param {number} first
  */
 function numbers(data, type, first) {
-  const spell = (/** @type {number | bigint} */ value) =>
-    type === "float"
-      ? String(shortest(Number(value)))
-      : type === "rgba8"
-        ? rgba(Number(value)).join(" ")
-        : String(value);
+  /** @param {number | bigint} value */
+  function spell(value) {
+    if (type === "rgba8") return rgba(Number(value)).join(" ");
+    return String(type === "float" ? shortest(Number(value)) : value);
+  }
   const cells = Array.from(types[type].read(data), spell).flatMap((text, i) => [
     i % numberColumns === 0 && h("span", { class: "note" }, String(first + i)),
     h("span", { title: text }, text),
@@ -201,16 +194,13 @@ function picture(data, type, width, caption) {
   const least = finite.reduce((a, b) => Math.min(a, b), Infinity);
   const most = finite.reduce((a, b) => Math.max(a, b), -Infinity);
   const image = new ImageData(width, Math.ceil(values.length / width));
-  values.forEach((value, i) => {
+  /** @param {number} value */
+  function colorOf(value) {
+    if (type === "rgba8") return rgba(value);
     // Halved, so that the range of doubles cannot overflow.
-    const color =
-      type === "rgba8"
-        ? rgba(value)
-        : Number.isFinite(value)
-          ? shade((value / 2 - least / 2) / (most / 2 - least / 2 || 1))
-          : notFinite;
-    image.data.set([color[0], color[1], color[2], 255], 4 * i);
-  });
+    return Number.isFinite(value) ? shade((value / 2 - least / 2) / (most / 2 - least / 2 || 1)) : notFinite;
+  }
+  values.forEach((value, i) => image.data.set([...colorOf(value).slice(0, 3), 255], 4 * i));
   const element = h("canvas", { width, height: image.height, role: "img", "aria-label": "The buffer as a picture" });
   element.getContext("2d")?.putImageData(image, 0, 0);
   const brief = (/** @type {number} */ value) => String(Number(value.toPrecision(5)));

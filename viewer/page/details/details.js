@@ -52,12 +52,8 @@ export function details(loaded, inView) {
 
   function update() {
     const chosen = state.rangeTo > state.rangeFrom;
-    const { from, to } =
-      state.call >= 0 || !inView
-        ? { from: 0, to: 0 }
-        : chosen
-          ? { from: state.rangeFrom, to: state.rangeTo }
-          : inView();
+    const range = chosen ? { from: state.rangeFrom, to: state.rangeTo } : inView?.();
+    const { from, to } = state.call < 0 && inView && range ? range : { from: 0, to: 0 };
     show(state.trace, state.call, from, to, chosen);
   }
   return { element, update };

@@ -148,13 +148,8 @@ export function timelineView() {
     /** @param {number} direction 0 only counts them */
     (direction) => get("match", { search: state.search, trace: state.trace, call: state.call, direction }),
     ({ total, position, trace, call }, direction) => {
-      matches.textContent = !state.search
-        ? ""
-        : total === 0
-          ? "No match"
-          : direction
-            ? `${count(position + 1)} of ${count(total)}`
-            : plural(total, "match");
+      const found = direction ? `${count(position + 1)} of ${count(total)}` : plural(total, "match");
+      matches.textContent = state.search && (total > 0 ? found : "No match");
       if (total === 0 || direction === 0) return;
       currentLane = -1;
       change({ trace, call, fit: 1, rangeFrom: 0, rangeTo: 0 });
