@@ -2,8 +2,6 @@ package viewer
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -36,7 +34,6 @@ type storage struct {
 const (
 	unknownSize = 1 << 62
 	maxUploads  = 64 // that are remembered for one storage
-	checkEvery  = 1 << 12
 )
 
 type region struct {
@@ -92,20 +89,6 @@ type history struct {
 
 func newHistory() *history {
 	return &history{regions: map[trace.Object]region{}, allocated: map[uint64]*storage{}, mapped: map[uint64]transfer{}, inputs: map[int64]*transfer{}}
-}
-
-// readTo applies the records before the one that ends a call, and returns that.
-func (h *history) readTo(ctx context.Context, reader *trace.Reader, call int64) (*trace.Call, error) {
-	for n := 0; n%checkEvery != 0 || ctx.Err() == nil; n++ {
-		record := reader.Next()
-		if c, ok := record.(*trace.Call); ok && c.Index == call && c.Phase != trace.Entered {
-			return c, nil
-		} else if record == nil {
-			return nil, errors.New("the trace has changed; start cltape view again")
-		}
-		h.add(record)
-	}
-	return nil, ctx.Err()
 }
 
 func (h *history) add(record trace.Record) {
@@ -235,50 +218,4 @@ func (r region) lastUpload() *transfer {
 		}
 	}
 	return nil
-}
-
-// findReadBacks reads on from a launch until each of its arguments has been read back, or to the end.
-func (h *history) findReadBacks(ctx context.Context, reader *trace.Reader, arguments []argument) error {
-	writes := map[*argument]int{} // at the launch, for those that have not been read back
-	for i := range arguments {
-		if a := &arguments[i]; a.Memory {
-			writes[a] = a.region.writes
-		}
-	}
-	reads := map[int64]transfer{}
-	for n := 0; len(writes) > 0 && (n%checkEvery != 0 || ctx.Err() == nil); n++ {
-		record := reader.Next()
-		switch r := record.(type) {
-		case nil:
-			return nil
-		case *trace.Call:
-			if kind := r.Func.Command; r.Succeeded() && (kind == api.Read || kind == api.Map) {
-				expect(reads, h.transferOf(r, "mem", "ptr"))
-			} else if r.Succeeded() && kind == api.Copy && r.Func.Blocking >= 0 {
-				expect(reads, h.transferOf(r, "src", "src_ptr"))
-			}
-		case *trace.Memory:
-			t, expected := reads[r.Call]
-			if !expected || r.Role != trace.Output {
-				break
-			}
-			delete(reads, r.Call)
-			t.fill(r)
-			for a, before := range writes {
-				if t.overlaps(a.region) {
-					a.After = t.within(a.region, t.writes-before)
-					delete(writes, a)
-				}
-			}
-		}
-		h.add(record)
-	}
-	return ctx.Err()
-}
-
-func expect(reads map[int64]transfer, t transfer) {
-	if t.storage != nil {
-		t.writes = t.storage.writes
-		reads[t.call] = t
-	}
 }

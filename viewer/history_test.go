@@ -9,6 +9,7 @@ import (
 
 	"github.com/cltape/cltape/intercept/cltest"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/api"
 	"github.com/cltape/cltape/trace/timeline"
 	"github.com/cltape/cltape/trace/tracetest"
 )
@@ -52,6 +53,31 @@ func TestArgumentsAndContentsOfRealLaunches(t *testing.T) {
 				t.Errorf("line %d of %q is no definition", s.Line, s.Text)
 			}
 		})
+	}
+}
+
+func TestEachLaunchHasItsOwnArgumentsAndReadBack(t *testing.T) {
+	b := tracetest.New(trace.Header{})
+	queue, kernel, buffer := b.Queue(0), b.Kernel("k"), b.Buffer(4)
+	b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "size": 8, "value": buffer})
+	var launches, reads []int64
+	deliver := func(read int64) {
+		b.Write(&trace.Memory{Role: trace.Output, Call: read, Shape: trace.Linear(4), Blob: b.Store([]byte("data"))})
+	}
+	for i := range surveyCalls / 2 {
+		b.Call(api.ClSetKernelArg, tracetest.Args{"kernel": kernel, "index": 1, "size": 8, "value": uint64(i)})
+		if launches = append(launches, b.Launch(queue, kernel).Index); i > 0 {
+			deliver(reads[i-1]) // after this launch, which it does not show
+		}
+		reads = append(reads, b.Call(api.ClEnqueueReadBuffer, tracetest.Args{"queue": queue, "mem": buffer, "size": 4}).Index)
+	}
+	deliver(reads[len(reads)-1])
+	c := newClient(t, b.File(t))
+	for i, call := range launches {
+		arguments := ask[[]argument](c, fmt.Sprint("arguments?trace=0&call=", call))
+		if after := arguments[0].After; arguments[1].Value != fmt.Sprint(i) || after == nil || after.Call != reads[i] || after.Touched != 0 {
+			t.Fatalf("launch %d has %+v and %+v", i, arguments[1], after)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ type store struct {
 	findings func() *check.Result // reads the trace when first called
 	chosen   latest[filter, *column[uint32]]
 	hits     latest[string, map[*lane]*column[uint32]]
-	launch   latest[int64, []argument]
+	surveyed latest[int, map[int64][]argument]
 }
 
 type callRow struct {
