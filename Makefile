@@ -51,7 +51,7 @@ fuzz:
 	go test ./trace -run '^$$' -fuzz FuzzEvents -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./trace -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
-	go test ./replay -run '^$$' -fuzz FuzzReplay -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+	go test ./trace/include -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 # docs/conformance.md describes the sweeps. SWEEP=-failed runs only what has not passed yet.
 sweep-piglit: cltape $(LAYERS)
