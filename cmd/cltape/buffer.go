@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/cltape/cltape/formats/text"
 	"github.com/cltape/cltape/replay"
 	"github.com/cltape/cltape/trace"
-	"github.com/cltape/cltape/trace/outfile"
 	"github.com/spf13/cobra"
 )
 
@@ -35,9 +33,7 @@ The trace is replayed up to the launch, so its kernels run with your rights.`,
 	output := f.StringP("output", "o", "", "the `file` to write: NumPy's format if it ends in .npy, else raw bytes; - for standard output")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
-		if *output == outfile.Stdout && *asJSON {
-			return usageError(cmd, errors.New("--json needs standard output; name a file with -o"))
-		} else if err := checkExport(cmd, *output); err != nil {
+		if err := checkExport(cmd, *output, *asJSON); err != nil {
 			return err
 		}
 		ctx, stop := interruptible(cmd)

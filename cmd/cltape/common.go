@@ -61,8 +61,8 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 }
 
 // checkExport returns an error unless -o names a place for bytes that are not for a person to read.
-func checkExport(cmd *cobra.Command, output string) error {
-	if output == "" || output == outfile.Stdout && term.IsTerminal(int(os.Stdout.Fd())) {
+func checkExport(cmd *cobra.Command, output string, asJSON bool) error {
+	if output == "" || output == outfile.Stdout && (asJSON || term.IsTerminal(int(os.Stdout.Fd()))) {
 		return usageError(cmd, errors.New("name the file to write with -o"))
 	}
 	return cmp.Or(outfile.CheckWritable(output, cmd.Flags().Args()...), outfile.CheckNoTrace(output))

@@ -24,9 +24,10 @@ Several traces, such as the ranks of an MPI run, go into one file, on one time a
 	}
 	name := cmd.Flags().String("format", "", "`pprof`, chrome or perfetto (default by the extension: .pprof, .json or .pftrace)")
 	output := cmd.Flags().StringP("output", "o", "", "the `file` to write, or - for standard output")
-	selected := filterFlags(cmd)
+	completeWith(cmd, "format", formats.Names()...)
+	asJSON, selected := jsonFlag(cmd), filterFlags(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
-		if err := checkExport(cmd, *output); err != nil {
+		if err := checkExport(cmd, *output, *asJSON); err != nil {
 			return err
 		}
 		format, err := formats.Choose(*name, *output)
@@ -40,7 +41,11 @@ Several traces, such as the ranks of an MPI run, go into one file, on one time a
 		if err := outfile.Write(*output, cmd.Flags().Args(), func(w io.Writer) error { return format.Write(w, timelines) }); err != nil {
 			return err
 		}
-		if warnAll(timeline.Caveats(timelines)); *output != outfile.Stdout {
+		notes := append([]string{}, timeline.Caveats(timelines)...)
+		if *asJSON {
+			return printJSON(map[string]any{"output": *output, "format": format.Name, "notes": notes})
+		}
+		if warnAll(notes); *output != outfile.Stdout {
 			warn(fmt.Errorf("wrote %s; open it with %s", *output, format.Viewer))
 		}
 		return nil

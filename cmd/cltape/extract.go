@@ -30,6 +30,7 @@ their programs, the memory that they can reach and their expected outputs, and n
 	choiceFlags(cmd, &choice, "the launches numbered `N[:M]`, both included; either may be left out")
 	output := cmd.Flags().StringP("output", "o", "", "the `path` to write: a file, or a new folder for a C program")
 	format := cmd.Flags().String("format", "trace", "`trace` or c")
+	completeWith(cmd, "format", "trace", "c")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {
 		export, err := replay.Exporter(replay.AsTrace), outfile.CheckWritable(*output, files[0].Path)
@@ -40,6 +41,8 @@ their programs, the memory that they can reach and their expected outputs, and n
 			export, err = reproducer.Write, outfile.CheckDir(*output)
 		case !strings.EqualFold(*format, "trace"):
 			err = usageError(cmd, fmt.Errorf("format %q is unknown; use trace or c", *format))
+		case strings.HasSuffix(*output, ".c"):
+			err = usageError(cmd, fmt.Errorf("%s would hold a trace; for a C program add --format c, and name a new folder", *output))
 		}
 		if err != nil {
 			return err

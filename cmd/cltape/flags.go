@@ -12,6 +12,11 @@ import (
 
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
+// completeWith makes the shell offer some words, and no files, as a flag's value.
+func completeWith(cmd *cobra.Command, flag string, words ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
 // toleranceFlags adds the flags that say how results are compared.
 func toleranceFlags(cmd *cobra.Command, t *compare.Tolerance) {
 	f := cmd.Flags()
@@ -27,6 +32,7 @@ func choiceFlags(cmd *cobra.Command, c *replay.Choice, launchUsage string) {
 	f.StringVar(&c.Launches, "launch", "", launchUsage)
 	f.StringVar(&c.Kernel, "kernel", "", "the first launch of the kernel with this `name`, or its launches within --launch")
 	f.StringVarP(&c.Device, "device", "d", "", "the `device` to run on, as for replay (default the recorded one, else the best)")
+	completeWith(cmd, "device", "cpu", "gpu")
 	f.DurationVar(&c.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default as for replay)")
 }
 

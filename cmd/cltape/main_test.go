@@ -26,12 +26,17 @@ func TestMistakenCommandLines(t *testing.T) {
 		"usage: cltape diff":           {"diff", released},
 		"is empty":                     {"info", emptyFile(t)},
 		"is a folder":                  {"report", t.TempDir()},
+		"add --format c":               {"extract", released, "--launch", "0", "-o", filepath.Join(t.TempDir(), "one.c")},
 		"name the folder":              {"sources", released, "-o", "-"},
 		"cannot go to standard output": {"replay", released, "-o", "-"},
 		"there is no folder":           {"extract", released, "--launch", "0", "-o", filepath.Join(t.TempDir(), "absent/one.cltape")},
 	} {
 		cltest.Env(nil).Cltape(t, args...).Want(t, 2, message)
 	}
+}
+
+func TestCompletionOfValues(t *testing.T) {
+	cltest.Env(nil).Cltape(t, "__complete", "export", "--format", "").Want(t, 0, "pprof\nchrome\nperfetto\n")
 }
 
 func emptyFile(t *testing.T) string {

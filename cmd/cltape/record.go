@@ -35,6 +35,7 @@ the others have their process id before the extension. The exit status is the pr
 	}
 	settings := options.Flags()
 	cmd.Flags().AddFlagSet(settings)
+	completeWith(cmd, "timing", "all", "sampled", "off")
 	cmd.Flags().SetInterspersed(false)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return exit{recordFailed, usageError(cmd, err)} })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -35,6 +35,9 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 	f.StringVar(&o.Timing, "timing", "", "which launches to time: `all`, sampled or off (default all but long series of short ones)")
 	f.DurationVar(&o.Timeout, "timeout", 0, "how long one call may take before the driver counts as hung (default 1m, more for long kernels and large sources)")
 	f.BoolVar(&o.Once, "once", false, "make no further runs to look into a difference")
+	completeWith(cmd, "device", "cpu", "gpu")
+	completeWith(cmd, "against", "cpu", "gpu")
+	completeWith(cmd, "timing", "all", "sampled", "off")
 	toleranceFlags(cmd, &o.Tolerance)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withTraces(func(cmd *cobra.Command, files []*trace.File) error {

@@ -151,6 +151,7 @@ func TestReportAndExportRefuseBadInput(t *testing.T) {
 	}
 	env.Cltape(t, "report", path, "--csv").Want(t, 0, "kernel,brief", "is incomplete")
 	env.Cltape(t, "export", path, "-o", out+".json").Want(t, 0, "is incomplete")
+	env.Cltape(t, "export", path, "-o", out+".json", "--json").Want(t, 0, `"format": "chrome"`, "is incomplete")
 	if reportOf(t, path).Complete {
 		t.Error("the report of a cut trace claims to be complete")
 	}
