@@ -45,6 +45,7 @@ type decoder struct {
 	file      *File
 	midway    bool // it did not start at the first block
 	verifyAll bool // data blocks too
+	serial    bool // batches stay too small to be worth working ahead
 
 	current, offset int64 // of the block being decoded, and of the next
 	// The batch being read may still point into the block before the current one.
@@ -77,7 +78,9 @@ func (d *decoder) fill(b *batch) *batch {
 		b.records, b.offset, b.last, b.err = d.unfinished(), d.file.Size, true, d.err
 		return b
 	}
-	d.batchSize = min(max(firstBatchSize, 2*d.batchSize), maxBatchSize)
+	if d.batchSize = min(max(firstBatchSize, 2*d.batchSize), maxBatchSize); d.serial {
+		d.batchSize = worthWorkingAhead // a record takes more than a byte
+	}
 	for limit := min(len(c.body.data), c.body.at+d.batchSize); c.body.at < limit; {
 		var record Record
 		if tag := c.body.get(); tag-firstCallTag < uint64(len(d.functions)) {

@@ -31,6 +31,14 @@ func (f *File) Reader() *Reader {
 	return &Reader{progress: f.Progress, decoder: newDecoder(f), current: new(batch), spare: new(batch), filled: make(chan *batch, 1)}
 }
 
+// SerialReader is Reader for a caller whose other cores have work of their own. It decodes on the caller's
+// goroutine, in batches that stay in the cache.
+func (f *File) SerialReader() *Reader {
+	r := f.Reader()
+	r.decoder.serial = true
+	return r
+}
+
 // ReaderAt returns a reader that starts shortly before the call with the given index was entered.
 // It may give Resumed calls and other records whose beginnings it did not see.
 func (f *File) ReaderAt(call int64) *Reader {
