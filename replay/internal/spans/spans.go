@@ -13,91 +13,125 @@ type Span[T comparable] struct {
 }
 
 // Map holds disjoint spans in order, and joins neighbours of equal value. The zero value is empty.
-type Map[T comparable] struct{ spans []Span[T] }
+type Map[T comparable] struct {
+	// The spans lie in pages, so that a change moves few of them. Only a sole page can be empty.
+	pages [][]Span[T]
+	count int
+}
+
+// pageSize is the number of spans at which a page is split. Tests lower it.
+var pageSize = 128
 
 // Len returns the number of spans.
-func (m *Map[T]) Len() int { return len(m.spans) }
+func (m *Map[T]) Len() int { return m.count }
 
-// search returns the position of the first span that ends after the address.
-func (m *Map[T]) search(address uint64) int {
-	low, high := 0, len(m.spans)
-	for low < high {
-		if middle := (low + high) / 2; m.spans[middle].End > address {
+// search returns the position of the first span that ends after an address, or the one past the last span.
+// There must be a page.
+func (m *Map[T]) search(address uint64) (page, index int) {
+	for high := len(m.pages) - 1; page < high; {
+		middle := (page + high) / 2
+		if spans := m.pages[middle]; spans[len(spans)-1].End > address {
 			high = middle
 		} else {
-			low = middle + 1
+			page = middle + 1
 		}
 	}
-	return low
+	spans := m.pages[page]
+	for high := len(spans); index < high; {
+		if middle := (index + high) / 2; spans[middle].End > address {
+			high = middle
+		} else {
+			index = middle + 1
+		}
+	}
+	return page, index
+}
+
+// after returns the first span that ends after an address, or nil. It is valid until a span comes or goes.
+func (m *Map[T]) after(address uint64) *Span[T] {
+	if m.count > 0 {
+		if page, i := m.search(address); i < len(m.pages[page]) {
+			return &m.pages[page][i]
+		}
+	}
+	return nil
+}
+
+// insert adds a span that overlaps no other.
+func (m *Map[T]) insert(span Span[T]) {
+	if m.pages == nil {
+		m.pages = make([][]Span[T], 1)
+	}
+	page, i := m.search(span.Start)
+	spans := slices.Insert(m.pages[page], i, span)
+	if m.count++; len(spans) >= pageSize {
+		m.pages = slices.Insert(m.pages, page+1, slices.Clone(spans[pageSize/2:]))
+		spans = slices.Delete(spans, pageSize/2, len(spans))
+	}
+	m.pages[page] = spans
+}
+
+// delete removes the span that begins at an address.
+func (m *Map[T]) delete(start uint64) {
+	page, i := m.search(start)
+	m.pages[page] = slices.Delete(m.pages[page], i, i+1)
+	if m.count--; len(m.pages[page]) == 0 && m.count > 0 {
+		m.pages = slices.Delete(m.pages, page, page+1)
+	}
 }
 
 // At returns the span that holds an address, or the zero Span.
 func (m *Map[T]) At(address uint64) (span Span[T]) {
-	if i := m.search(address); i < len(m.spans) && m.spans[i].Start <= address {
-		return m.spans[i]
+	if s := m.after(address); s != nil && s.Start <= address {
+		return *s
 	}
 	return span
 }
 
 // Bounds returns the start of the first span and the end of the last.
 func (m *Map[T]) Bounds() (start, end uint64) {
-	if len(m.spans) == 0 {
+	if m.count == 0 {
 		return 0, 0
 	}
-	return m.spans[0].Start, m.spans[len(m.spans)-1].End
+	last := m.pages[len(m.pages)-1]
+	return m.pages[0][0].Start, last[len(last)-1].End
 }
 
 // Set gives a range a value.
 func (m *Map[T]) Set(start, end uint64, value T) {
-	if start >= end {
+	s := m.after(start)
+	switch within := s != nil && s.Start <= start && s.End >= end; {
+	case within && m.count == 1 && s.Start == start && s.End == end:
+		s.Value = value // as each launch does to most buffers
+		return
+	case start >= end, within && s.Value == value:
 		return
 	}
-	i := m.search(start)
-	switch within := i < len(m.spans) && m.spans[i].Start <= start && m.spans[i].End >= end; {
-	case within && m.spans[i].Value == value:
-		return
-	case within && m.spans[i].Start == start && m.spans[i].End == end:
-		m.spans[i].Value = value
-	default:
-		m.Clear(start, end)
-		i = m.search(start)
-		m.spans = slices.Insert(m.spans, i, Span[T]{start, end, value})
+	m.Clear(start, end)
+	if left := m.after(start - 1); left != nil && left.End == start && left.Value == value {
+		start = left.Start
+		m.delete(start)
 	}
-	m.join(i + 1)
-	m.join(i)
-}
-
-// join merges the span at i into the one before, if they touch and agree.
-func (m *Map[T]) join(i int) {
-	if s := m.spans; i > 0 && i < len(s) && s[i-1].End == s[i].Start && s[i-1].Value == s[i].Value {
-		s[i-1].End = s[i].End
-		m.spans = slices.Delete(s, i, i+1)
+	if right := m.after(end); right != nil && right.Start == end && right.Value == value {
+		right.Start = start
+	} else {
+		m.insert(Span[T]{start, end, value})
 	}
 }
 
 // Clear takes the values from a range.
 func (m *Map[T]) Clear(start, end uint64) {
-	i := m.search(start)
-	if start >= end || i == len(m.spans) {
-		return
-	}
-	if first := m.spans[i]; first.Start < start {
-		m.spans[i].End = start
-		if i++; first.End > end {
-			m.spans = slices.Insert(m.spans, i, Span[T]{end, first.End, first.Value})
-			return
+	for s := m.after(start); s != nil && max(s.Start, start) < end; s = m.after(start) {
+		switch old := *s; {
+		case old.Start < start:
+			if s.End = start; old.End > end {
+				m.insert(Span[T]{end, old.End, old.Value})
+			}
+		case old.End > end:
+			s.Start = end
+		default:
+			m.delete(old.Start)
 		}
-	}
-	j := m.search(end)
-	if j < len(m.spans) && m.spans[j].Start < end {
-		m.spans[j].Start = end
-	}
-	// Ranges are mostly cleared in the order they were set, which must not move all the others each time.
-	if i == 0 && j < len(m.spans) {
-		clear(m.spans[:j])
-		m.spans = m.spans[j:]
-	} else {
-		m.spans = slices.Delete(m.spans, i, j)
 	}
 }
 
@@ -114,10 +148,10 @@ func (m *Map[T]) Remove(start, end uint64, value T) {
 // first returns the span or gap with which a range begins, cut to the range.
 func (m *Map[T]) first(start, end uint64) Span[T] {
 	part := Span[T]{Start: start, End: end}
-	if i := m.search(start); i < len(m.spans) && m.spans[i].Start <= start {
-		part.End, part.Value = min(end, m.spans[i].End), m.spans[i].Value
-	} else if i < len(m.spans) {
-		part.End = min(end, m.spans[i].Start)
+	if s := m.after(start); s != nil && s.Start <= start {
+		part.End, part.Value = min(end, s.End), s.Value
+	} else if s != nil {
+		part.End = min(end, s.Start)
 	}
 	return part
 }
@@ -136,9 +170,11 @@ func (m *Map[T]) Parts(start, end uint64) iter.Seq[Span[T]] {
 
 // Values visits the value of each span.
 func (m *Map[T]) Values(yield func(T) bool) {
-	for i := range m.spans {
-		if !yield(m.spans[i].Value) {
-			return
+	for _, spans := range m.pages {
+		for i := range spans {
+			if !yield(spans[i].Value) {
+				return
+			}
 		}
 	}
 }

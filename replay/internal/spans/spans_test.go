@@ -1,13 +1,16 @@
 package spans
 
 import (
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 )
 
 func TestMapAgreesWithAnArray(t *testing.T) {
+	defer func(usual int) { pageSize = usual }(pageSize)
 	rapid.Check(t, func(t *rapid.T) {
+		pageSize = rapid.IntRange(2, 8).Draw(t, "page size")
 		var m Map[int]
 		var model [40]int
 		for range rapid.IntRange(1, 30).Draw(t, "steps") {
@@ -25,6 +28,7 @@ func TestMapAgreesWithAnArray(t *testing.T) {
 		}
 		var got [40]int
 		last := -1
+		var filled []Span[int]
 		for part := range m.Parts(0, 40) {
 			if part.Value == last {
 				t.Fatalf("neighbours at %d were not joined", part.Start)
@@ -34,7 +38,15 @@ func TestMapAgreesWithAnArray(t *testing.T) {
 					t.Fatalf("At(%d) disagrees with Parts", i)
 				}
 			}
-			last = part.Value
+			if last = part.Value; last != 0 {
+				filled = append(filled, part)
+			}
+		}
+		if m.Len() != len(filled) || len(slices.Collect(m.Values)) != len(filled) {
+			t.Fatalf("Len or Values disagrees with %v", filled)
+		}
+		if start, end := m.Bounds(); len(filled) > 0 && (start != filled[0].Start || end != filled[len(filled)-1].End) {
+			t.Fatalf("%d and %d are not the bounds of %v", start, end, filled)
 		}
 		if got != model {
 			t.Fatalf("got %v, want %v", got, model)
