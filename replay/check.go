@@ -3,7 +3,6 @@ package replay
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"math"
 
 	"github.com/cltape/cltape/replay/outcome"
@@ -58,8 +57,6 @@ func (e *engine) addDifference(d difference) {
 	}
 }
 
-var errDiffers = errors.New("differs")
-
 // checkOutput compares what a transfer delivered with what the program got.
 func (e *engine) checkOutput(t *transfer, m *trace.Memory) error {
 	size := t.host.Size()
@@ -73,15 +70,8 @@ func (e *engine) checkOutput(t *transfer, m *trace.Memory) error {
 		t.history, t.exposed = t.pieces(), t.storage.exposed
 	}
 	k := check{region: t.region, history: t.history, exposed: t.exposed, actual: pack(t.memory, t.host), call: t.call, function: t.function}
-	rest := k.actual
-	err := e.file.VisitBlob(m.Blob, func(piece []byte) error {
-		if !bytes.HasPrefix(rest, piece) {
-			return errDiffers
-		}
-		rest = rest[len(piece):]
-		return nil
-	})
-	if err == errDiffers {
+	equal, err := e.file.EqualBlob(m.Blob, k.actual)
+	if err == nil && !equal {
 		k.expected, k.actual = make([]byte, size), bytes.Clone(k.actual)
 		if err = e.file.ReadBlob(m.Blob, k.expected); err == nil {
 			e.allocations.reconcile(k.expected, k.actual, t.offset)
