@@ -28,7 +28,7 @@ func (e *engine) launchLater(c *call, q *queue, k *kernel) {
 		c.event.holds++
 		c.words[c.fn.Event] = uint64(uintptr(unsafe.Pointer(&c.event.handle)))
 	}
-	c.platform.Later(&c.words, cl.Origin{Call: c.Index, Launch: c.Launch, Function: c.fn.ID, Kernel: k.signature.name})
+	*c.platform.Later(cl.Origin{Call: c.Index, Launch: c.Launch, Function: c.fn.ID, Kernel: k.signature.name}) = c.words
 }
 
 // failedLater reports a call that was put off and then failed, which comes before any later trouble.

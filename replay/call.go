@@ -90,14 +90,14 @@ func errNoObject(kind api.ObjectKind, id uint64) error {
 func (e *engine) bind(c *call) (err error) {
 	f := c.Func
 	c.fn, c.platform, c.waits, c.needsEvent, c.waitsLater, c.event = f, nil, c.waits[:0], false, false, nil
+	c.words, c.objects = cl.Words{}, [api.MaxParams]entity{}
 	for i := range f.Params {
 		p, a := &f.Params[i], &c.Args[i]
-		c.words[i], c.objects[i] = 0, nil
 		switch {
 		case p.Indirect:
 			if a.Pointer != trace.Null {
 				err = e.bindPointer(c, i)
-			} else if count := lengths[f.ID][i]; count.constant > 0 && !p.Out && c.Status == 0 {
+			} else if lengths[f.ID][i].constant > 0 && !p.Out && c.Status == 0 {
 				err = errMalformed
 			}
 		case p.Kind == api.Handle:
@@ -152,7 +152,7 @@ func (e *engine) bindPointer(c *call, position int) error {
 		c.words[position] = cl.Address(cl.Space(int(count) * p.Kind.Size()))
 		return nil
 	}
-	if a.Pointer == trace.Unread || uint64(len(a.Data)/p.Kind.Size()) < count {
+	if a.Pointer == trace.Unread || count > uint64(len(a.Data)) || count*uint64(p.Kind.Size()) > uint64(len(a.Data)) {
 		return errUnread
 	}
 	data := cl.Space(len(a.Data))

@@ -63,7 +63,7 @@ func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *ti
 
 // run replays the trace, or as much of it as the job asks for.
 func (e *engine) run() error {
-	r := e.file.Reader()
+	r := e.file.SerialReader()
 	var err error
 	for record := r.Next(); record != nil && err == nil && cl.Failed() == nil; record = r.Next() {
 		if e.record++; e.job.StopAfter > 0 && e.record > e.job.StopAfter {

@@ -166,47 +166,59 @@ func (e *engine) setPointer(c *call) error {
 
 // setArg gives the driver an argument, translated for this run.
 func (e *engine) setArg(k *kernel, index int) int32 {
+	function, third, fourth := e.translate(k, index)
+	if !cl.Behind() || e.watch.function != api.ClSetKernelArg {
+		_, status := k.platform.Invoke(function, &cl.Words{k.handle, uint64(index), third, fourth})
+		return status
+	}
+	words := k.platform.Later(cl.Origin{Call: e.watch.call, Launch: -1, Function: function})
+	words[0], words[1], words[2], words[3] = k.handle, uint64(index), third, fourth
+	return 0
+}
+
+// translate settles what an argument's bytes are. It returns the function that sets it in this run, with the
+// words that follow the kernel and the index.
+func (e *engine) translate(k *kernel, index int) (function api.ID, third, fourth uint64) {
 	a, p := &k.args[index], &k.signature.params[index]
 	a.object, a.addresses, a.version = nil, a.addresses[:0], e.allocations.version
-	words := cl.Words{k.handle, uint64(index), a.size}
-	function, word := api.ClSetKernelArg, a.value.At(0)
-	candidate := a.value.Word != 0 && a.size == 8 && !p.isNumber
-	if candidate {
+	if a.value.Pointer != trace.Read {
+		return api.ClSetKernelArg, a.size, 0
+	} else if a.size < 8 {
+		return api.ClSetKernelArg, a.size, cl.Temp(a.value.Data)
+	}
+	likeHandle := a.value.Word != 0 && a.size == 8 && !p.isNumber
+	if likeHandle {
 		if o := e.objects.get(trace.Object(a.value.Word)); o != nil && o.base().platform == k.platform && p.takes(o.base().kind) {
 			a.object = o
+			return api.ClSetKernelArg, a.size, cl.List(o.base().handle)
 		}
 	}
-	switch {
-	case a.value.Pointer != trace.Read:
-	case a.object != nil:
-		words[argValue] = cl.List(a.object.base().handle)
-	case a.function != api.ClSetKernelArg || a.size == 8 && word != 0 && (p.isHandle || candidate && !p.isTypedef && e.allocations.find(word) == nil):
-		ours, target := e.allocations.pointer(word)
-		if target == nil {
-			words[argValue] = cl.List(0) // a handle or a pointer that was no longer valid
-			break
-		}
-		a.addresses, function, words[argPointer] = append(a.addresses, word), api.ClSetKernelArgSVMPointer, ours
-		if target.usm {
-			function = api.ClSetKernelArgMemPointerINTEL
-		}
-	default:
-		data := cl.Space(len(a.value.Data))
-		copy(data, a.value.Data)
-		words[argValue] = cl.Address(data)
-		eachPointer(&e.allocations.recorded, data, 0, func(place []byte, address uint64) {
-			if ours, target := e.allocations.pointer(address); target != nil {
-				binary.LittleEndian.PutUint64(place, ours)
-				a.addresses = append(a.addresses, address)
-			}
-		})
+	word := a.value.At(0)
+	isPointer := a.function != api.ClSetKernelArg ||
+		a.size == 8 && word != 0 && (p.isHandle || likeHandle && !p.isTypedef && e.allocations.find(word) == nil)
+	if !isPointer {
+		return api.ClSetKernelArg, a.size, e.relocateValue(a)
 	}
-	if cl.Behind() && e.watch.function == api.ClSetKernelArg {
-		k.platform.Later(&words, cl.Origin{Call: e.watch.call, Launch: -1, Function: function})
-		return 0
+	ours, target := e.allocations.pointer(word)
+	if target == nil {
+		return api.ClSetKernelArg, a.size, cl.List(0) // a handle or a pointer that was no longer valid
 	}
-	_, status := k.platform.Invoke(function, &words)
-	return status
+	if a.addresses = append(a.addresses, word); target.usm {
+		return api.ClSetKernelArgMemPointerINTEL, ours, 0
+	}
+	return api.ClSetKernelArgSVMPointer, ours, 0
+}
+
+// relocateValue returns a temporary copy of a value, such as a struct, with this run's pointers in it.
+func (e *engine) relocateValue(a *argument) uint64 {
+	value := cl.Temp(a.value.Data)
+	eachPointer(&e.allocations.recorded, cl.At(value, a.size), 0, func(place []byte, address uint64) {
+		if ours, target := e.allocations.pointer(address); target != nil {
+			binary.LittleEndian.PutUint64(place, ours)
+			a.addresses = append(a.addresses, address)
+		}
+	})
+	return value
 }
 
 // restoreKernel gives a kernel a state that it or its like had.

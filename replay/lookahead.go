@@ -94,7 +94,7 @@ func (e *engine) endOf(index int64) (end splitCall) {
 	}
 	l := &e.ahead
 	if l.reader == nil {
-		l.reader = e.file.Reader()
+		l.reader = e.file.SerialReader()
 	}
 	for end = l.ended[index]; end.Call == nil; end = l.ended[index] {
 		record := l.reader.Next()

@@ -50,7 +50,7 @@ func newPlan(file *trace.File) *plan {
 	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}, entered: map[int64]bool{}}
 	p.plan = plan{needs: newNeeds(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
 		kernelNames: map[trace.Object]string{}, overwritten: map[trace.Object]bool{}, lastInputs: map[int64]trace.Memory{}}
-	r := file.Reader()
+	r := file.SerialReader()
 	for record := range r.All() {
 		if c, ok := record.(*trace.Call); ok && c.Func.ID == api.ClSetKernelArg && c.Phase == trace.Whole && len(p.unused) == 0 {
 			p.calls = c.Index + 1

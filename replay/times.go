@@ -31,7 +31,12 @@ func (k *kernelTimes) add(duration, weight int64) {
 // sample returns how many launches the next one stands for if it is to be timed, or 0. An event costs
 // some drivers more than a short kernel does, so a long series of those is sampled.
 func (k *kernelTimes) sample(items int64) (weight int64) {
-	const enough, short, every = 256, 50_000, 31 // a prime, so that no short cycle in the work is missed
+	const enough, plenty, short = 256, 1024, 50_000
+	// Primes, so that no short cycle in the work is missed.
+	every := int64(31)
+	if k.timed >= plenty {
+		every = 251
+	}
 	if k.timed >= enough && k.last < short && items == k.items && k.skipped < every-1 {
 		k.skipped++
 		return 0

@@ -2,9 +2,9 @@
 //
 // Every parameter of every OpenCL function is an integer or a pointer, and the caller clears the stack, so
 // one thunk that passes 16 words serves them all. Pointers travel as words too: they point to C memory, or
-// to Go heap memory that [Temp] or the caller keeps referenced, which the collector never moves.
+// to Go heap memory that [Space] or the caller keeps referenced, which the collector never moves.
 //
-// The package is for one goroutine, locked to its thread. Only later.go has another.
+// The package is for one goroutine, locked to its thread.
 package cl
 
 /*

@@ -17,9 +17,13 @@ var (
 	overflow [][]byte
 )
 
-// Reset ends the life of every temporary, unless a call that was put off still needs some.
+// Reset ends the life of every temporary, unless calls that were put off still need some. It makes those calls
+// once they fill a burst.
 func Reset() {
-	if len(later.current.calls) == 0 {
+	if len(later.calls) >= burstSize {
+		CatchUp()
+	}
+	if !Behind() {
 		used, overflow = 0, nil
 	}
 }
