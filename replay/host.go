@@ -1,11 +1,9 @@
 package replay
 
 import (
-	"fmt"
-
+	"github.com/cltape/cltape/replay/internal/pages"
 	"github.com/cltape/cltape/replay/internal/spans"
 	"github.com/cltape/cltape/trace"
-	"golang.org/x/sys/unix"
 )
 
 // maxHostSpan bounds the host memory of one transfer.
@@ -37,7 +35,7 @@ func (h *hostMemory) init() {
 
 func (h *hostMemory) close() {
 	for _, memory := range h.mirror {
-		_ = unix.Munmap(memory)
+		pages.Release(memory)
 	}
 }
 
@@ -45,13 +43,14 @@ func (h *hostMemory) close() {
 func (h *hostMemory) scratch(size uint64) []byte {
 	if uint64(cap(h.spare)) < size {
 		h.spare = make([]byte, size)
+		pages.WillFill(h.spare)
 	}
 	return h.spare[:size]
 }
 
-// mirrorOf returns the mirror of a range of the program's memory, or nil if no record speaks of it.
-func (e *engine) mirrorOf(address, size uint64) ([]byte, error) {
-	h, known := &e.host, e.plan.hostRanges.At(address)
+// mirrorOf returns the mirror of a shape in the program's memory, or nil if no record speaks of it.
+func (e *engine) mirrorOf(address uint64, shape trace.Shape) ([]byte, error) {
+	h, known, size := &e.host, e.plan.hostRanges.At(address), shape.Span()
 	if !known.Value || size > known.End-address {
 		return nil, nil
 	}
@@ -59,18 +58,22 @@ func (e *engine) mirrorOf(address, size uint64) ([]byte, error) {
 	const giveBackAfter = 4 << 30
 	if h.mirrored += size; h.mirrored > giveBackAfter && len(h.transfers) == 0 && e.idle() {
 		for _, memory := range h.mirror {
-			_ = unix.Madvise(memory, unix.MADV_DONTNEED)
+			pages.Discard(memory)
 		}
 		h.mirrored = 0
 	}
 	if h.mirror[known.Start] == nil {
-		memory, err := unix.Mmap(-1, 0, int(known.End-known.Start), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+		memory, err := pages.Reserve(known.End - known.Start)
 		if err != nil {
-			return nil, fmt.Errorf("cannot get %d bytes of memory: %w", known.End-known.Start, err)
+			return nil, err
 		}
 		h.mirror[known.Start] = memory
 	}
-	return h.mirror[known.Start][address-known.Start:][:size], nil
+	memory := h.mirror[known.Start][address-known.Start:][:size]
+	if size == shape.Size() {
+		pages.WillFill(memory)
+	}
+	return memory, nil
 }
 
 // load unpacks a blob into memory of a shape, with pointers relocated for the region that it is bound for.

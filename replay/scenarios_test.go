@@ -36,6 +36,7 @@ func TestScenarios(t *testing.T) {
 		{"memory/map_feeds_write", pocl, intel, ""},
 		{"memory/unmap_held_back", intel, pocl7, ""},
 		{"memory/large_uploads", pocl, nil, ""},
+		{"memory/large_blocking_uploads", pocl, nil, ""},
 		{"memory/images_on_buffers", intel, nil, ""},
 		{"memory/rectangles_and_fills", pocl, intel, "hints to migrate"},
 		{"memory/images_of_every_type", pocl, intel, ""},

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/cltape/cltape/replay/internal/pages"
 	"github.com/cltape/cltape/trace"
 )
 
@@ -70,26 +71,31 @@ func (s *staged) idle() bool {
 	return s.loading == nil && !slices.ContainsFunc(s.users, func(t ticket) bool { return !t.ended() })
 }
 
+// find returns the position of a source, or -1.
+func (g *staging) find(blob trace.Blob, shape trace.Shape) int {
+	return slices.IndexFunc(g.sources, func(s *staged) bool { return s.shape == shape && slices.Equal(s.blob, blob) })
+}
+
 // stage returns memory that holds the source of a call's write.
 func (e *engine) stage(call int64, blob trace.Blob, shape trace.Shape, to region) (s *staged, err error) {
+	g := &e.staging
 	// Bytes with relocated pointers are good for one use.
 	if blob.Size() < worthKeeping || e.allocations.recorded.Len() > 0 {
-		s = e.staging.take(call, nil, shape, &e.plan.uploads)
+		s = g.take(call, nil, shape, &e.plan.uploads)
 		return s, e.load(s.data, shape, blob, to, nil)
 	}
-	list := &e.staging.sources
-	if i := slices.IndexFunc(*list, func(s *staged) bool { return s.shape == shape && slices.Equal(s.blob, blob) }); i >= 0 {
-		s = (*list)[i]
-		*list = append(slices.Delete(*list, i, i+1), s)
+	if i := g.find(blob, shape); i >= 0 {
+		s = g.sources[i]
+		g.sources = append(slices.Delete(g.sources, i, i+1), s)
 	} else {
-		s = e.staging.take(call, blob, shape, &e.plan.uploads)
+		s = g.take(call, blob, shape, &e.plan.uploads)
 		err = e.load(s.data, shape, blob, to, nil)
 	}
 	if s.loading != nil {
 		err, s.loading = <-s.loading, nil
 	}
 	// The plan may not know this source, and then nothing would keep the next from taking its memory.
-	if len(s.data) >= worthFetching && e.plan.uploads.lastUse[hintOf(blob)] >= call {
+	if len(s.data) >= worthFetching && e.plan.uploads.lastUse[hintOf(blob)] >= call && !e.writesInPlace(e.target.used[0]) {
 		e.fetchAfter(call)
 	}
 	return s, err
@@ -116,10 +122,12 @@ func (g *staging) take(call int64, blob trace.Blob, shape trace.Shape, u *upload
 		return false
 	})
 	for len(g.sources) >= maxSources || len(g.sources) > 1 && total > maxBytes {
-		g.sources, total = g.sources[1:], total-uint64(cap(g.sources[0].data))
+		total -= uint64(cap(g.sources[0].data))
+		g.sources = slices.Delete(g.sources, 0, 1)
 	}
 	if s.data == nil {
 		s.data = make([]byte, size)
+		pages.WillFill(s.data[:shape.Size()])
 	}
 	g.sources = append(g.sources, s)
 	return s
@@ -129,7 +137,7 @@ func (g *staging) take(call int64, blob trace.Blob, shape trace.Shape, u *upload
 func (e *engine) fetchAfter(call int64) {
 	large := e.plan.uploads.large
 	i := sort.Search(len(large), func(i int) bool { return large[i].Call > call })
-	if i == len(large) || slices.ContainsFunc(e.staging.sources, func(s *staged) bool { return slices.Equal(s.blob, large[i].Blob) }) {
+	if i == len(large) || e.staging.find(large[i].Blob, large[i].Shape) >= 0 {
 		return
 	}
 	s := e.staging.take(call, large[i].Blob, large[i].Shape, &e.plan.uploads)

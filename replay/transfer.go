@@ -54,6 +54,11 @@ func (e *engine) enqueueTransfer(c *call) (err error) {
 	if t.address == 0 {
 		return cmp.Or(e.submit(c), errMalformed)
 	}
+	if e.canWriteInPlace(c, t) {
+		if made, err := e.writeInPlace(c, t); made {
+			return err
+		}
+	}
 	t.address += lead
 	recorded := t.host
 	return e.move(c, t, c.Func.Command == api.Write, func(ours uint64) {
@@ -161,7 +166,7 @@ func (e *engine) aliasOf(t *transfer) (err error) {
 	if m := e.host.mapped.At(t.address).Value; m != nil && fits(t.address-m.address, t.host, uint64(len(m.memory))) {
 		t.mapping, t.memory = m, m.memory[t.address-m.address:][:t.host.Span()]
 	} else {
-		t.memory, err = e.mirrorOf(t.address, t.host.Span())
+		t.memory, err = e.mirrorOf(t.address, t.host)
 	}
 	return err
 }

@@ -97,6 +97,20 @@ static void large_uploads(void) {
   }
 }
 
+// On a CPU, blocking writes of new bytes go through a mapping, which must keep their place and their order.
+static void large_blocking_uploads(void) {
+  enum { WORDS = 600 << 10, BYTES = WORDS * sizeof(cl_uint) };
+  cl_uint *source = malloc(BYTES), *result = malloc(BYTES + SIZE);
+  cl_mem buffer = counting_buffer(WORDS + COUNT_OF, 7);
+  for (cl_uint i = 0; i < 3; i++) {
+    cl_event written;
+    mix(buffer, i);
+    count_from(source, WORDS, (i + 1) << 24);
+    TRY(clEnqueueWriteBuffer(cl.queue, buffer, CL_TRUE, i * SIZE / 2, BYTES, source, 0, NULL, &written));
+    TRY(clEnqueueReadBuffer(cl.queue, buffer, CL_TRUE, 0, BYTES + SIZE, result, 1, &written, NULL));
+  }
+}
+
 static void images_on_buffers(void) {
   cl_image_format format = {CL_R, CL_UNSIGNED_INT32};
   cl_uint host[COUNT_OF];
@@ -231,6 +245,6 @@ static void unmap_held_back(void) {
 
 SCENARIOS(SCENARIO(write_through_map), SCENARIO(reads_feed_write), SCENARIO(source_filled_late),
           SCENARIO(reads_share_destination), SCENARIO(pinned_staging), SCENARIO(map_feeds_write),
-          SCENARIO(large_uploads), SCENARIO(images_on_buffers), SCENARIO(rectangles_and_fills),
-          SCENARIO(images_of_every_type), SCENARIO(sampled_image), SCENARIO(hidden_from_host),
-          SCENARIO(unmap_held_back))
+          SCENARIO(large_uploads), SCENARIO(large_blocking_uploads), SCENARIO(images_on_buffers),
+          SCENARIO(rectangles_and_fills), SCENARIO(images_of_every_type), SCENARIO(sampled_image),
+          SCENARIO(hidden_from_host), SCENARIO(unmap_held_back))
