@@ -47,6 +47,24 @@ func TestHeldBackWriteIsCopiedOnceFinal(t *testing.T) {
 	}
 }
 
+func TestHeldBackReadsEndInAnyOrder(t *testing.T) {
+	due := uint64(20_000)
+	contents(t, recordScenario(t, cltest.PoCL7(t), "memory.c", "unordered_gates"), trace.Output, func(_ *trace.Memory, data []byte) {
+		if due -= 1000; trace.Number(data) != due {
+			t.Errorf("a read has %d where %d is due", trace.Number(data), due)
+		}
+	})
+	if due != 0 {
+		t.Errorf("%d reads are missing", due/1000)
+	}
+}
+
+func TestHeldBackCopyOnTheHostReplays(t *testing.T) {
+	env := cltest.PoCL7(t)
+	path, _ := env.Record(t, "--", cltest.Compile(t, "testdata/memory.c"), "late_host_copy")
+	env.Cltape(t, "replay", "--json", path).Want(t, 0, `"verdict": "match"`)
+}
+
 func TestHostAndDeviceWritesAreToldApart(t *testing.T) {
 	f := recordScenario(t, cltest.PoCL(t), "memory.c", "shared_memory")
 	for role, own := range map[trace.Role]byte{trace.HostWrite: 0x11, trace.Settled: 0x22} {

@@ -36,8 +36,10 @@ typedef struct {
   word queue_handle, own_event, *event;
   struct Queue *queue;
   Gate gate;
-  int role; // of shape, when the call's flags have EXIT_TRANSFER
-  Shape shape;
+  word newest_gate; // the serial number, as of an unsure call: no later one can hold it back
+  // When the call's flags have EXIT_TRANSFER: what it may have to send again, and where it delivers. Either may be
+  // empty.
+  Shape source, destination;
   struct Mapping *mapping;
   word transfers; // of its queue, before a call that waits for them
 } Command;

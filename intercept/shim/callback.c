@@ -28,7 +28,7 @@ bool destructor_awaited(word mem) {
 // A Callback is freed only where the driver promises to call it once.
 static void wrap(word *fn, word *user_data, void *stand_in) {
   if (!*fn) return;
-  Callback *callback = allocate(NULL, sizeof *callback);
+  Callback *callback = allocate(sizeof *callback);
   *callback = (Callback){(void *)*fn, *user_data};
   *fn = (word)stand_in, *user_data = (word)callback;
 }

@@ -149,7 +149,7 @@ void let_go_soon(Call *c, word mem) {
 
 // Needs objects_lock. Returns whether the queue is due to be polled.
 static bool follow(Call *c, Queue *q, word event, bool visible) {
-  Followed *f = spare ? spare : allocate(NULL, sizeof *f);
+  Followed *f = spare ? spare : allocate(sizeof *f);
   spare = f->next;
   *f = (Followed){NULL, event, c->command.key, c->token, c->command.weight, visible, false};
   if (q->last) q->last->next = f;
@@ -186,5 +186,5 @@ void command_enqueued(Call *c) {
   if (m->blocking && transfer && m->queue && !LOAD(m->queue->out_of_order)) awaited(c);
   if (m->blocking) reveal(c, event);
   else if (due) harvest(c, m->queue, 0, false), reveal_transfers(c, 0);
-  if (transfer && m->blocking) emit_contents(c->thread, ROLE_OUTPUT, c->token, m->shape);
+  if (transfer && m->blocking) emit_contents(c->thread, ROLE_OUTPUT, c->token, m->destination);
 }

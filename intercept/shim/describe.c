@@ -36,7 +36,7 @@ static word describe(Call *c, int function, word object, word device, word name)
   uint8_t small[256], *value = small;
   word size = 0, hash = 0;
   if (query(function, object, device, name, 0, NULL, &size) || size > MAX_SPAN) return 0;
-  if (size > sizeof small) value = allocate(NULL, size);
+  if (size > sizeof small) value = allocate(size);
   if (!query(function, object, device, name, size, value, NULL)) {
     emit_fact(c->thread, object, device, name, (Span){(word)value, size});
     hash = hash_text(value, size);

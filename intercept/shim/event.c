@@ -8,8 +8,7 @@ enum { HIDE_TIMES = 1, ONE_HOLD = 2, HOLDS = 0xfe, SERIAL_SHIFT = 8 };
 
 static Table events;
 static Table gate_events; // the user event of that gate
-static word gate_serial;
-word closed_gates;
+word gate_serial, closed_gates;
 
 // Rusticl keeps an event locked during its callbacks.
 int32_t event_status(word event) {
@@ -93,6 +92,6 @@ void gate_opening(Call *c, word event, word status) {
   if (opens) *table_slot(&events, event) = 0, ADD(closed_gates, -1);
   pthread_mutex_unlock(&objects_lock);
   if (!opens) return;
-  resend_gated_writes(c);
+  resend_gated_writes(c, gate);
   if (LOAD(outstanding)) shared_memory_submit(c);
 }

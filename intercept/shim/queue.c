@@ -12,7 +12,7 @@ Queue *add_queue(word handle) {
   word *slot = table_slot(&queues, handle);
   Queue *q = (Queue *)*slot;
   if (!q) {
-    q = allocate(NULL, sizeof *q);
+    q = allocate(sizeof *q);
     q->out_of_order = true;
     q->next = all_queues;
     STORE(all_queues, q);
@@ -38,7 +38,7 @@ static word create(Call *c, word context, word device, word asked, word changed,
   q->forced = force;
   q->profiling = force || flags & CL_QUEUE_PROFILING_ENABLE;
   // Commands left from an earlier queue at this address are in no order with the new ones.
-  STORE(q->out_of_order, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE || q->count || LOAD(q->first_transfer));
+  STORE(q->out_of_order, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE || q->count || LOAD(q->unfinished_transfers));
   q->gate = (Gate){0};
   q->create = NULL;
   pthread_mutex_unlock(&objects_lock);

@@ -21,7 +21,7 @@ void ring_drain(Thread *t) { await_tail(t, t->head); }
 
 // Runs when a ring is full or at its end, and after each quarter to let the recorder sleep in between.
 COLD word *ring_make_room(Thread *t, word size) {
-  if (size > quarter(t) + sizeof(word)) return t->oversized = allocate(NULL, size);
+  if (size > quarter(t) + sizeof(word)) return t->oversized = allocate(size);
   word capacity = t->mask + 1, left = capacity - (t->head & t->mask), pad = size > left ? left : 0;
   word tail = await_tail(t, t->head + pad + size - capacity);
   if (pad) {

@@ -123,7 +123,7 @@ static uint32_t extension_revision(word platform, const char *extension) {
   struct {
     uint32_t version;
     char name[64];
-  } *list = allocate(NULL, MAX_VALUE);
+  } *list = allocate(MAX_VALUE);
   DRIVER(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, COUNT(devices), (word)devices, (word)&count);
   for (word d = least(count, COUNT(devices)); d--;)
     if (!DRIVER(clGetDeviceInfo, devices[d], CL_DEVICE_EXTENSIONS_WITH_VERSION, MAX_VALUE, (word)list, (word)&size))
@@ -186,7 +186,7 @@ static int32_t start_layer(const char *name, uint32_t count, void *const *next, 
   // Where this is the only layer, the exports need not go through the loader just to come back here.
   void *exported = LOAD(forwarded[FN_clFlush]);
   bool alone = LOAD(one_layer) && exported && module_of(exported) == module_of(next[functions[FN_clFlush].slot]);
-  void **table = memcpy(allocate(NULL, count * sizeof *table), next, count * sizeof *table);
+  void **table = memcpy(allocate(count * sizeof *table), next, count * sizeof *table);
   for (int i = 0; i < FUNCTION_COUNT; i++) {
     uint32_t slot = functions[i].slot;
     if (slot >= count || !next[slot]) continue;

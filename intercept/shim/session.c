@@ -29,12 +29,16 @@ void complain(const char *format, ...) {
   dprintf(STDERR_FILENO, "cltape: %s\n", text);
 }
 
-// Returns zeroed memory, or old resized.
-void *allocate(void *old, size_t size) {
-  void *memory = old ? realloc(old, size) : calloc(1, size);
-  if (memory) return memory;
+void out_of_memory(void) {
   complain("out of memory in the recorded program");
   abort();
+}
+
+// Returns zeroed memory.
+void *allocate(size_t size) {
+  void *memory = calloc(1, size);
+  if (!memory) out_of_memory();
+  return memory;
 }
 
 // Programs expect to get the lowest descriptors themselves.

@@ -85,7 +85,8 @@ void wake_recorder(void);
 void futex_wait_briefly(uint32_t *futex, uint32_t value);
 int move_out_of_the_way(int fd);
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void *allocate(void *old, size_t size);
+void out_of_memory(void) __attribute__((noreturn));
+void *allocate(size_t size);
 
 // spawn.c
 
@@ -130,6 +131,21 @@ typedef struct {
 word table_get(const Table *table, word key);
 word *table_slot(Table *table, word key);
 void table_free(Table *table);
+
+// tree.c: an ordered set of structs that each begin with a Key of their own. Readers need the lock too.
+
+typedef struct {
+  word address, serial;
+} Key;
+
+typedef struct {
+  void *root;
+} Tree;
+
+void tree_add(Tree *tree, Key *member);
+void tree_remove(Tree *tree, Key *member);
+// Returns the first member that is not before the given key, or NULL.
+void *tree_from(Tree *tree, word address, word serial);
 
 // routes.c
 

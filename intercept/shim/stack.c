@@ -37,7 +37,7 @@ static int count_unloads(struct dl_phdr_info *module, size_t size UNUSED, void *
 static Rules *current_rules(Thread *t) {
   word unloads = 0;
   dl_iterate_phdr(count_unloads, &unloads);
-  if (!t->rules) t->rules = allocate(NULL, sizeof *t->rules);
+  if (!t->rules) t->rules = allocate(sizeof *t->rules);
   if (t->rules->unloads != unloads || t->rules->table.used > MAX_RULES) {
     table_free(&t->rules->table);
     *t->rules = (Rules){.unloads = unloads};

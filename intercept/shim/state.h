@@ -28,7 +28,7 @@ typedef struct Queue {
   struct Followed *first, *last;
   word count, poll_at, sweep_at;
   struct Transfer *first_transfer, *last_transfer;
-  word transfers, transfers_waited_for; // counts
+  word transfers, transfers_waited_for, unfinished_transfers; // counts
 } Queue;
 
 extern Queue *all_queues;
@@ -38,7 +38,7 @@ void queues_forget(void);
 
 // event.c. All but the first two need objects_lock.
 
-extern word closed_gates;
+extern word gate_serial, closed_gates;
 int32_t event_status(word event);
 word end_time(word event);
 void event_given(word event, bool hide_times, int holds, Gate gate);
@@ -68,8 +68,8 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible);
 void reveal_transfers(Call *c, word ended_event);
 void unsure_call_begins(Call *c);
 void unsure_call_ends(Call *c);
-void resend_gated_writes(Call *c);
-void drop_transfers(Call *c, word address, word size);
+void resend_gated_writes(Call *c, Gate gate);
+void drop_transfers(Call *c, word address, word size); // needs memory_lock
 void transfers_forget(void);
 
 // svm.c

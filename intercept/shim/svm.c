@@ -8,39 +8,34 @@
 enum { GRANULE = 256 };
 
 typedef struct {
-  word start, end;
+  Key last; // byte, so that a search from any address inside finds it
+  word start, size;
   MemoryKind kind;
   uint8_t *shadow;
   bool watched; // by pages.c
 } Allocation;
 
-static Allocation *live; // by address
-static word count, capacity, unwatched;
+static Tree live;
+static word count, unwatched, watched_end;
 static bool unsettled; // a command was submitted since all were last seen to have ended
 word shared_allocations;
 
 void allocations_forget(void) {
-  live = NULL;
-  count = capacity = unwatched = shared_allocations = unsettled = 0;
+  live = (Tree){0};
+  count = unwatched = watched_end = shared_allocations = unsettled = 0;
   pages_forget();
 }
 
-// Returns the position of the first allocation that ends after the address.
-static word search(word address) {
-  word low = 0, high = count;
-  while (low < high) {
-    word middle = (low + high) / 2;
-    if (live[middle].end > address) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
+// Returns the first allocation that ends after the address, or NULL.
+static Allocation *search(word address) { return tree_from(&live, address, 0); }
+
+static word end_of(Allocation *a) { return a->start + a->size; }
 
 MemoryKind memory_kind(word address) {
   if (!LOAD(count)) return ORDINARY;
   pthread_mutex_lock(&memory_lock);
-  word i = search(address);
-  MemoryKind kind = i < count && live[i].start <= address ? live[i].kind : ORDINARY;
+  Allocation *a = search(address);
+  MemoryKind kind = a && a->start <= address ? a->kind : ORDINARY;
   pthread_mutex_unlock(&memory_lock);
   return kind;
 }
@@ -53,7 +48,7 @@ typedef struct {
 // Records the granules that differ, from the shadow: the memory itself may change again meanwhile.
 __attribute__((no_sanitize("thread"))) static void compare(Scan *scan, Allocation *a, word start, word end) {
   const uint8_t *memory = (const uint8_t *)a->start;
-  word stop = least(end, a->end) - a->start;
+  word stop = least(end, end_of(a)) - a->start;
   for (word at = most(start, a->start) - a->start, from = at, n; from < stop; at += n) {
     n = least(GRANULE, stop - at);
     if (n && memcmp(memory + at, a->shadow + at, n)) {
@@ -69,19 +64,19 @@ __attribute__((no_sanitize("thread"))) static void compare(Scan *scan, Allocatio
 }
 
 static void compare_range(void *scan, word start, word end) {
-  for (word i = search(start); i < count && live[i].start < end; i++)
-    if (live[i].watched) compare(scan, &live[i], start, end);
+  for (Allocation *a = search(start); a && a->start < end; a = search(end_of(a)))
+    if (a->watched) compare(scan, a, start, end);
 }
 
 // Page tables know only of the processor's writes, so a GPU's results take a full comparison.
 static void scan_all(Call *c, int role) {
   if (!shared_allocations || !LOAD(control->data)) return;
   Scan scan = {c->thread, role};
-  bool paged = unwatched < shared_allocations &&
-               pages_written(live[0].start, live[count - 1].end, compare_range, &scan) &&
+  bool paged = unwatched < shared_allocations && pages_written(search(0)->start, watched_end, compare_range, &scan) &&
                (role != ROLE_SETTLED || LOAD(only_cpus));
-  for (word i = 0; i < count && (unwatched || !paged); i++)
-    if (live[i].shadow && !(paged && live[i].watched)) compare(&scan, &live[i], 0, UINT64_MAX);
+  if (paged && !unwatched) return;
+  for (Allocation *a = search(0); a; a = search(end_of(a)))
+    if (a->shadow && !(paged && a->watched)) compare(&scan, a, 0, UINT64_MAX);
 }
 
 void shared_memory_submit(Call *c) {
@@ -108,29 +103,39 @@ static void record_leftovers(Call *c, Allocation *a) {
   Scan scan = {c->thread, ROLE_HOST_WRITE};
   unsigned char resident[4096];
   word page = getpagesize();
-  for (word at = a->start / page * page; at < a->end;) {
-    word pages = least(COUNT(resident), (a->end - at + page - 1) / page);
+  for (word at = a->start / page * page; at < end_of(a);) {
+    word pages = least(COUNT(resident), (end_of(a) - at + page - 1) / page);
     if (mincore((void *)at, pages * page, resident)) memset(resident, 1, pages);
     for (word i = 0; i < pages; i++, at += page)
       if (resident[i] & 1) compare(&scan, a, at, at + page);
   }
 }
 
+// Needs memory_lock.
+static void forget(Allocation *a) {
+  if (a->watched) pages_unwatch(a->start, a->size);
+  if (a->shadow) unwatched -= !a->watched, ADD(shared_allocations, -1);
+  tree_remove(&live, &a->last);
+  STORE(count, count - 1);
+  free(a->shadow);
+  free(a);
+}
+
 void allocated(Call *c, word size, MemoryKind kind) {
   if (!c->result || !size) return;
-  Allocation a = {c->result, c->result + size, kind, NULL, false};
+  Allocation *a = allocate(sizeof *a);
+  *a = (Allocation){.last = {c->result + size - 1, 0}, .start = c->result, .size = size, .kind = kind};
   pthread_mutex_lock(&memory_lock);
+  // A driver may free allocations along with their context.
+  for (Allocation *stale; (stale = search(a->start)) && stale->start < end_of(a);) forget(stale);
   if (kind == SHARED && LOAD(control->data)) {
-    a.shadow = allocate(NULL, size);
-    a.watched = pages_watch(a.start, size);
-    unwatched += !a.watched;
+    a->shadow = allocate(size);
+    if ((a->watched = pages_watch(a->start, size))) watched_end = most(watched_end, end_of(a));
+    else unwatched++;
     ADD(shared_allocations, 1);
-    record_leftovers(c, &a);
+    record_leftovers(c, a);
   }
-  if (count == capacity) live = allocate(live, (capacity = most(64, 2 * capacity)) * sizeof *live);
-  word i = search(a.start);
-  memmove(live + i + 1, live + i, (count - i) * sizeof *live);
-  live[i] = a;
+  tree_add(&live, &a->last);
   STORE(count, count + 1);
   pthread_mutex_unlock(&memory_lock);
 }
@@ -138,17 +143,9 @@ void allocated(Call *c, word size, MemoryKind kind) {
 void freeing(Call *c, word address) {
   reveal(c, 0);
   pthread_mutex_lock(&memory_lock);
-  word i = search(address), size = 0;
-  if (i < count && live[i].start == address) {
-    size = live[i].end - address;
-    if (live[i].watched) pages_unwatch(address, size);
-    if (live[i].shadow) unwatched -= !live[i].watched, ADD(shared_allocations, -1);
-    free(live[i].shadow);
-    STORE(count, count - 1);
-    memmove(live + i, live + i + 1, (count - i) * sizeof *live);
-  }
+  Allocation *a = search(address);
+  if (a && a->start == address) drop_transfers(c, address, a->size), forget(a);
   pthread_mutex_unlock(&memory_lock);
-  drop_transfers(c, address, size);
 }
 
 // A callback takes over the freeing, and calls clSVMFree itself.

@@ -31,7 +31,7 @@ word *table_slot(Table *table, word key) {
   word capacity = old ? old->capacity : 0;
   if (table->used >= capacity / 2) {
     word grown = most(64, 2 * capacity);
-    Entries *entries = allocate(NULL, sizeof *entries + grown * sizeof(Entry));
+    Entries *entries = allocate(sizeof *entries + grown * sizeof(Entry));
     entries->outgrown = old, entries->capacity = grown;
     for (word i = 0; i < capacity; i++)
       if (old->at[i].key) *find(entries, old->at[i].key) = old->at[i];

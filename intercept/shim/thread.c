@@ -29,7 +29,7 @@ static Thread *take_ring(void) {
   if (t) return idle = t->next_idle, t;
   uint32_t i = control->rings_used;
   if (i == MAX_RINGS) return STORE(control->threads_lost, 1), NULL;
-  t = allocate(NULL, sizeof *t);
+  t = allocate(sizeof *t);
   t->ring = &control->rings[i];
   t->base = (uint8_t *)control + ring_offset(i);
   t->mask = ring_size(i) - 1;

@@ -13,12 +13,15 @@ typedef struct Mapping {
 
 // A Transfer is a command that has not ended, and either delivers bytes or is held back by a user event.
 typedef struct Transfer {
+  Key key; // where it delivers, and its token
   struct Transfer *previous, *next;
+  Queue *queue;
   word event, serial;
   uint32_t token;
-  int kind, role;
-  Shape shape;
+  int kind;
+  Shape source, destination;
   Gate gate;
+  word newest_gate;
   Mapping mapping; // that an unmap ends
   bool visible, finished;
   int pins; // threads that are asking the driver about it
@@ -26,8 +29,16 @@ typedef struct Transfer {
 
 static word unfinished, unsure_begun, unsure_ended;
 static Table mappings;
+static Tree reads, maps; // the transfers that are still to deliver
+// An out-of-order queue is searched to its end at every wait. So the transfers that a user event holds
+// back there are listed under that event instead, until it is set.
+static Table parked;
 
-void transfers_forget(void) { unfinished = unsure_begun = unsure_ended = 0, mappings = (Table){0}; }
+void transfers_forget(void) {
+  unfinished = unsure_begun = unsure_ended = 0;
+  mappings = parked = (Table){0};
+  reads = maps = (Tree){0};
+}
 
 static word span_of(Shape s) { return (s.slices - 1) * s.slice_pitch + (s.rows - 1) * s.row_pitch + s.row_bytes; }
 
@@ -38,20 +49,22 @@ static bool wanted(Shape s) {
   return kind == ORDINARY || kind == COARSE;
 }
 
-static void expect(Call *c, int role, Shape shape) {
+// Sets the command's source or destination.
+static void expect(Call *c, Shape *which, Shape shape) {
   if (!c->command.blocking && !c->command.event) return;
+  if (!(c->flags & EXIT_TRANSFER)) c->command.source = c->command.destination = (Shape){0};
   c->flags |= EXIT_TRANSFER;
-  c->command.role = role, c->command.shape = shape;
+  *which = shape;
 }
 
 void sends(Call *c, Shape shape) {
   if (!wanted(shape)) return;
   emit_contents(c->thread, ROLE_INPUT, 0, shape);
-  if (c->command.unsure) expect(c, ROLE_INPUT, shape);
+  if (c->command.unsure) expect(c, &c->command.source, shape);
 }
 
 void receives(Call *c, Shape shape) {
-  if (wanted(shape)) expect(c, ROLE_OUTPUT, shape);
+  if (wanted(shape)) expect(c, &c->command.destination, shape);
 }
 
 void copies(Call *c, word dst, word src, word size) {
@@ -59,23 +72,62 @@ void copies(Call *c, word dst, word src, word size) {
   if (memory_kind(dst) == ORDINARY) receives(c, linear(dst, size));
 }
 
-void follow_transfer(Call *c, Queue *q, word event, bool visible) {
-  Transfer *x = allocate(NULL, sizeof *x);
-  *x = (Transfer){.event = event,
-                  .token = c->token,
-                  .kind = c->command.kind,
-                  .role = c->command.role,
-                  .shape = c->command.shape,
-                  .gate = c->command.gate,
-                  .visible = visible};
-  if (x->kind == COMMAND_UNMAP) x->mapping = *c->command.mapping;
-  pthread_mutex_lock(&memory_lock);
+static bool held_back(Gate gate) {
+  if (!gate.serial) return false;
+  pthread_mutex_lock(&objects_lock);
+  bool closed = gate_closed(gate);
+  pthread_mutex_unlock(&objects_lock);
+  return closed;
+}
+
+static Tree *tree_of(Transfer *x) { return x->kind == COMMAND_MAP ? &maps : &reads; }
+
+// Needs memory_lock.
+static void enlist(Transfer *x) {
+  Queue *q = x->queue;
+  x->next = NULL;
   if ((x->previous = q->last_transfer)) x->previous->next = x;
   else STORE(q->first_transfer, x);
   q->last_transfer = x;
+}
+
+static void unpark(word gate_event) {
+  pthread_mutex_lock(&memory_lock);
+  Transfer *x = (Transfer *)table_get(&parked, gate_event), *oldest = NULL, *next;
+  if (x) *table_slot(&parked, gate_event) = 0;
+  for (; x; x = next) next = x->next, x->next = oldest, oldest = x;
+  for (x = oldest; x; x = next) next = x->next, enlist(x);
+  pthread_mutex_unlock(&memory_lock);
+}
+
+void follow_transfer(Call *c, Queue *q, word event, bool visible) {
+  Gate gate = c->command.gate;
+  bool park = gate.serial && LOAD(q->out_of_order);
+  Transfer *x = allocate(sizeof *x);
+  *x = (Transfer){.key = {c->command.destination.address, c->token},
+                  .queue = q,
+                  .event = event,
+                  .token = c->token,
+                  .kind = c->command.kind,
+                  .source = c->command.source,
+                  .destination = c->command.destination,
+                  .newest_gate = c->command.newest_gate,
+                  .gate = gate,
+                  .visible = visible};
+  if (x->kind == COMMAND_UNMAP) x->mapping = *c->command.mapping;
+  pthread_mutex_lock(&memory_lock);
+  if (park) {
+    word *newest = table_slot(&parked, gate.event);
+    x->next = (Transfer *)*newest, *newest = (word)x;
+  } else {
+    enlist(x);
+  }
+  if (x->destination.address) tree_add(tree_of(x), &x->key);
   STORE(q->transfers, x->serial = q->transfers + 1);
+  ADD(q->unfinished_transfers, 1);
   ADD(unfinished, 1);
   pthread_mutex_unlock(&memory_lock);
+  if (park && !held_back(gate)) unpark(gate.event); // another thread has set it meanwhile
 }
 
 // These go around a call that waits for all of a queue's earlier commands. Rusticl's events may still say
@@ -93,28 +145,25 @@ static bool still_there(Shape s) { return probe(NULL, s.address, 1) && probe(NUL
 
 // A program that never learns of a read's end may have unmapped its destination since.
 static void finish(Call *c, Transfer *x, bool delivered) {
-  Shape s = x->shape;
+  Shape s = x->destination;
   x->finished = true;
-  if (x->role == ROLE_INPUT) emit_memory(c->thread, ROLE_FORGET, x->token, s);
-  else if (delivered && still_there(s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
+  if (!s.address) return emit_memory(c->thread, ROLE_FORGET, x->token, s);
+  tree_remove(tree_of(x), &x->key);
+  if (delivered && still_there(s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
   else emit_memory(c->thread, ROLE_DROPPED, x->token, s);
 }
 
 // Gives up on what is still to be delivered into memory that is going away. Needs memory_lock.
-static void drop(Call *c, word address, word size, bool maps_too) {
-  for (Queue *q = LOAD(unfinished) ? LOAD(all_queues) : NULL; q; q = q->next)
-    for (Transfer *x = q->first_transfer; x; x = x->next)
-      if (!x->finished && x->role == ROLE_OUTPUT && x->shape.address - address < size &&
-          (maps_too || x->kind != COMMAND_MAP))
-        finish(c, x, false);
+static void drop(Call *c, Tree *tree, word address, word size) {
+  for (Transfer *x; (x = tree_from(tree, address, 0)) && x->destination.address - address < size;) finish(c, x, false);
 }
+
+void drop_transfers(Call *c, word address, word size) { drop(c, &reads, address, size), drop(c, &maps, address, size); }
 
 // Returns the command that makes a mapping, unless that has ended. Needs memory_lock.
 static Transfer *map_under_way(const Mapping *m) {
-  for (Queue *q = LOAD(unfinished) ? LOAD(all_queues) : NULL; q; q = q->next)
-    for (Transfer *x = q->first_transfer; x; x = x->next)
-      if (x->token == m->token && !x->finished) return x;
-  return NULL;
+  Transfer *x = tree_from(&maps, m->shape.address, m->token);
+  return x && x->token == m->token ? x : NULL;
 }
 
 // The program cannot have written through a map that has not ended. Needs memory_lock.
@@ -130,7 +179,7 @@ static void drop_map(Call *c, const Mapping *m) {
 // Copies again what a command will send, now that its own gate is open or opening. Needs memory_lock.
 static void resend(Call *c, Transfer *x, int32_t status) {
   if (x->kind != COMMAND_UNMAP) {
-    if (status > CL_RUNNING) emit_contents(c->thread, ROLE_INPUT, x->token, x->shape);
+    if (status > CL_RUNNING) emit_contents(c->thread, ROLE_INPUT, x->token, x->source);
     return;
   }
   // This is the last moment at which an unmap is sure to be held back, and so its pointer to be alive.
@@ -139,27 +188,20 @@ static void resend(Call *c, Transfer *x, int32_t status) {
   finish(c, x, false);
 }
 
-static bool held_back(Transfer *x) {
-  pthread_mutex_lock(&objects_lock);
-  bool closed = gate_closed(x->gate);
-  pthread_mutex_unlock(&objects_lock);
-  return closed;
-}
-
-// Finishes a queue's transfers that have ended. With a gate that is opening, it also resends each write
-// or unmap that has not begun and may be about to.
-static void poll_queue(Call *c, Queue *q, word ended_event, bool opening) {
+// Finishes a queue's transfers that have ended. Given the serial number of a gate that is opening, it also
+// resends each write or unmap that has not begun and may be about to.
+static void poll_queue(Call *c, Queue *q, word ended_event, word opening) {
   Transfer *dead = NULL;
   pthread_mutex_lock(&memory_lock);
   for (Transfer *x = q->first_transfer, *next; x; x = next) {
     x->pins++;
     pthread_mutex_unlock(&memory_lock);
-    bool held = x->gate.serial && held_back(x);
+    bool held = held_back(x->gate);
     int32_t status = x->event == ended_event ? CL_COMPLETE : event_status(x->event);
     if (status > CL_COMPLETE && x->serial <= LOAD(q->transfers_waited_for)) status = CL_COMPLETE;
     pthread_mutex_lock(&memory_lock);
     if (!x->finished && status <= CL_COMPLETE) finish(c, x, status == CL_COMPLETE);
-    if (!x->finished && opening && !held && x->role == ROLE_INPUT) resend(c, x, status);
+    if (!x->finished && opening && !held && x->source.address && opening <= x->newest_gate) resend(c, x, status);
     bool blocks_the_rest = status > CL_COMPLETE && !LOAD(q->out_of_order) && (held || !opening);
     next = blocks_the_rest ? NULL : x->next;
     if (--x->pins || !x->finished) continue;
@@ -167,6 +209,7 @@ static void poll_queue(Call *c, Queue *q, word ended_event, bool opening) {
     else STORE(q->first_transfer, x->next);
     *(x->next ? &x->next->previous : &q->last_transfer) = x->previous;
     x->next = dead, dead = x;
+    ADD(q->unfinished_transfers, -1);
     ADD(unfinished, -1);
   }
   pthread_mutex_unlock(&memory_lock);
@@ -180,31 +223,29 @@ static void poll_queue(Call *c, Queue *q, word ended_event, bool opening) {
   }
 }
 
-static void poll_all(Call *c, word ended_event, bool opening) {
+static void poll_all(Call *c, word ended_event, word opening) {
   if (!LOAD(unfinished)) return;
   for (Queue *q = LOAD(all_queues); q; q = q->next)
     if (LOAD(q->first_transfer)) poll_queue(c, q, ended_event, opening);
 }
 
-void reveal_transfers(Call *c, word ended_event) { poll_all(c, ended_event, false); }
+void reveal_transfers(Call *c, word ended_event) { poll_all(c, ended_event, 0); }
 
 // Needs objects_lock, so that a thread which opens a gate afterwards sees the call.
-void unsure_call_begins(Call *c) { c->command.unsure = true, c->thread->unsure_calls++, ADD(unsure_begun, 1); }
+void unsure_call_begins(Call *c) {
+  c->command.unsure = true, c->command.newest_gate = gate_serial;
+  c->thread->unsure_calls++, ADD(unsure_begun, 1);
+}
 
 void unsure_call_ends(Call *c) { c->thread->unsure_calls--, ADD(unsure_ended, 1); }
 
 // Another thread may have copied a source too early and not yet listed its transfer. The wait for it is
 // limited, because it may need a lock of the driver's under which this thread runs a callback.
-void resend_gated_writes(Call *c) {
+void resend_gated_writes(Call *c, Gate gate) {
   word awaited = LOAD(unsure_begun) - c->thread->unsure_calls;
   for (int naps = 0; LOAD(unsure_ended) < awaited && naps < 10000; naps++) usleep(50);
-  poll_all(c, 0, true);
-}
-
-void drop_transfers(Call *c, word address, word size) {
-  pthread_mutex_lock(&memory_lock);
-  drop(c, address, size, true);
-  pthread_mutex_unlock(&memory_lock);
+  unpark(gate.event);
+  poll_all(c, 0, gate.serial);
 }
 
 static void add_mapping(Mapping *m) {
@@ -219,8 +260,8 @@ static void add_mapping(Mapping *m) {
 // would otherwise paper over a wrong result in the part that the program left alone.
 void mapped(Call *c, word mem, word flags, Shape shape) {
   if (!wanted(shape)) return;
-  if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION)) expect(c, ROLE_OUTPUT, shape);
-  Mapping *m = allocate(NULL, sizeof *m);
+  if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION)) expect(c, &c->command.destination, shape);
+  Mapping *m = allocate(sizeof *m);
   *m = (Mapping){NULL, mem, c->token, flags != CL_MAP_READ, shape};
   add_mapping(m);
 }
@@ -235,9 +276,9 @@ void unmapping(Call *c, word mem, word ptr) {
   if ((c->command.mapping = m)) {
     if (before) before->next = m->next;
     else *table_slot(&mappings, ptr) = (word)m->next;
-    drop(c, ptr, span_of(m->shape), false);
+    drop(c, &reads, ptr, span_of(m->shape));
     copy_mapping(c, m, 0);
-    if (c->command.unsure) expect(c, ROLE_INPUT, m->shape);
+    if (c->command.unsure) expect(c, &c->command.source, m->shape);
     else drop_map(c, m);
   }
   pthread_mutex_unlock(&memory_lock);

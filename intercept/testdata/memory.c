@@ -53,6 +53,34 @@ static void late_sources(void) {
   TRY(clFinish(cl.queue));
 }
 
+// Read number i delivers 1000 * i. The gates open last first, and each destination is unmapped at once.
+static void unordered_gates(void) {
+  enum { READS = 20 };
+  cl_command_queue queue = NEW(clCreateCommandQueue, cl.context, cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_event gates[READS], reads[READS];
+  void *pages[READS];
+  for (int i = 0; i < READS; i++) {
+    gates[i] = NEW(clCreateUserEvent, cl.context), pages[i] = fresh_page();
+    TRY(clEnqueueReadBuffer(queue, counting_buffer(N, 1000 * i), CL_FALSE, 0, 4, pages[i], 1, &gates[i], &reads[i]));
+  }
+  for (int i = READS; i--;) {
+    TRY(clSetUserEventStatus(gates[i], CL_COMPLETE));
+    TRY(clWaitForEvents(1, &reads[i]));
+    unmap_page(NULL, 0, pages[i]);
+  }
+}
+
+// A copy between two places on the host gets its source only just before its gate opens.
+static void late_host_copy(void) {
+  cl_uint source = 0, destination = 0;
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_FALSE, &destination, &source, sizeof source, 1, &gate, NULL));
+  source = 7;
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clFinish(cl.queue));
+  EXPECT(destination == 7);
+}
+
 // The host writes 0x11111111 twice and the device 0x22222222 twice, far apart in a large allocation.
 static void shared_memory(void) {
   enum { WORDS = 16 << 20 };
@@ -85,5 +113,5 @@ static void unknown_extension(void) {
   EXPECT(set && set(NULL, NULL) == CL_INVALID_MEM_OBJECT);
 }
 
-SCENARIOS(SCENARIO(freed_destinations), SCENARIO(late_sources), SCENARIO(shared_memory), SCENARIO(native_kernel),
-          SCENARIO(system_svm), SCENARIO(unknown_extension))
+SCENARIOS(SCENARIO(freed_destinations), SCENARIO(late_sources), SCENARIO(unordered_gates), SCENARIO(late_host_copy),
+          SCENARIO(shared_memory), SCENARIO(native_kernel), SCENARIO(system_svm), SCENARIO(unknown_extension))
