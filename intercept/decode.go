@@ -1,17 +1,20 @@
 package intercept
 
 import (
+	"time"
+
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
 
 // decoder turns the shim's records into a trace's.
 type decoder struct {
-	out    *trace.Writer
-	clock  line // of the current pass
-	names  names
-	builds builds
-	stacks stacks
+	out     *trace.Writer
+	clock   line // of the current pass
+	names   names
+	builds  builds
+	stacks  stacks
+	sampler *sampler // under --timing sampled
 
 	unwritten     *frame // the call that is entered and not yet in the trace
 	unwrittenRing *ring
@@ -53,6 +56,9 @@ func (d *decoder) decode(r *ring, until uint64) {
 		t.Call, _ = d.timed.Take(int64(rec[2] >> 32))
 		t.Status, t.Weight = int32(rec[2]), uint32(rec.detail())
 		t.Queued, t.Submit, t.Start, t.End = rec[3], rec[4], rec[5], rec[6]
+		if d.sampler != nil && t.Status == 0 {
+			d.sampler.learn(rec[7], t.Weight, time.Duration(t.End-t.Start))
+		}
 		d.write(t)
 	case recFact:
 		d.fact(rec)

@@ -93,6 +93,9 @@ func startSession(conn *net.UnixConn) (s *session, err error) {
 		return nil, err
 	}
 	s.decoder = newDecoder(trace.NewWriter(s.output.file, s.process.header), s.process)
+	if s.process.options.Timing == "sampled" {
+		s.decoder.sampler = &sampler{plans: s.shared.samplePlans()}
+	}
 	return s, nil
 }
 

@@ -48,6 +48,9 @@ const (
 	roleForget   = C.ROLE_FORGET
 	timingOff    = C.TIMING_OFF
 	maxRings     = C.MAX_RINGS
+
+	sampleSlots     = C.SAMPLE_SLOTS
+	sampleSlotShift = C.SAMPLE_SLOT_SHIFT
 )
 
 // shared is the recorder's view of the memory that it shares with one process.
@@ -103,6 +106,10 @@ func (s *shared) setTiming(mode uint32) {
 	if timing := atomic32(&s.control.timing); timing.Load() != mode {
 		timing.Store(mode)
 	}
+}
+
+func (s *shared) samplePlans() *[sampleSlots]atomic.Uint64 {
+	return (*[sampleSlots]atomic.Uint64)(unsafe.Pointer(&s.control.sample_plans))
 }
 
 func (s *shared) ring(i int) *ring {

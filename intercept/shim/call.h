@@ -32,7 +32,7 @@ typedef struct {
   bool first_launch;
   bool unsure; // a user event may hold it back, and until that is set the bytes that it sends may change
   uint32_t weight;
-  word key; // commands with one key are sampled together
+  word class; // commands of one class are sampled together
   word queue_handle, own_event, *event;
   struct Queue *queue;
   Gate gate;
@@ -136,7 +136,7 @@ static inline bool call_begin(Call *c, int function, void *fn) {
   self.inside = true;
   c->thread = likely(self.thread) ? self.thread : thread_attach(function);
   c->fn = fn, c->function = function, c->flags = c->token = 0;
-  c->command.key = function;
+  c->command.class = function;
   return self.inside = c->thread != NULL;
 }
 

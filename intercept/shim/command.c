@@ -9,7 +9,7 @@ enum {
 
 typedef struct Followed {
   struct Followed *next;
-  word event, key;
+  word event, class;
   uint32_t token, weight; // a weight of 0: not timed
   bool visible;           // the program has the event too
   bool watched;           // a callback will tell of its end
@@ -31,7 +31,7 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   Command *m = &c->command;
   m->kind = kind, m->blocking = blocking, m->queue_handle = queue, m->own_event = (word)no_event;
   m->gate = (Gate){0}, m->unsure = false;
-  m->key ^= size << 16;
+  m->class = spread(m->class ^ size << 16) & ~SAMPLE_WEIGHT;
   awaiting(c, queue);
   if (LOAD(closed_gates) && m->queue) {
     pthread_mutex_lock(&objects_lock);
@@ -49,7 +49,7 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   bool needed = given || shares || ((m->unsure || (moves_bytes && !blocking)) && LOAD(control->data));
   uint32_t timing =
       possible && (kind == COMMAND_BATCH || (m->queue && m->queue->profiling)) ? LOAD(control->timing) : TIMING_OFF;
-  m->weight = timing == TIMING_OFF ? 0 : timing == TIMING_ALL || needed ? 1 : sample_weight(c->thread, m->key);
+  m->weight = timing == TIMING_OFF ? 0 : timing == TIMING_ALL || needed ? 1 : sample_weight(c->thread, m->class);
   m->followed = m->weight || shares;
 
   if (possible && !given && (needed || m->weight)) *event = (word)&m->own_event;
@@ -62,10 +62,9 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
 }
 
 static void record_times(Call *c, Followed *f, int32_t status, word end, word time) {
-  word w[5] = {[4] = end};
+  word w[] = {[4] = end, f->class};
   for (int i = 0; i < (end ? 3 : 4) && !status; i++)
     status = DRIVER(clGetEventProfilingInfo, f->event, CL_PROFILING_COMMAND_QUEUED + i, sizeof(word), (word)&w[1 + i]);
-  if (!status && LOAD(control->timing) == TIMING_SAMPLED) sample_learn(f->key, w[4] - w[3]);
   w[0] = (uint32_t)status | (word)f->token << 32;
   emit(c->thread, REC_TIMING, f->weight, time, w, COUNT(w), NO_SPANS);
 }
@@ -151,7 +150,7 @@ void let_go_soon(Call *c, word mem) {
 static bool follow(Call *c, Queue *q, word event, bool visible) {
   Followed *f = spare ? spare : allocate(sizeof *f);
   spare = f->next;
-  *f = (Followed){NULL, event, c->command.key, c->token, c->command.weight, visible, false};
+  *f = (Followed){NULL, event, c->command.class, c->token, c->command.weight, visible, false};
   if (q->last) q->last->next = f;
   else STORE(q->first, f);
   q->last = f;

@@ -111,13 +111,13 @@ void kernels_made(Call *c, word kernels, word capacity, word count) {
 void launching(Call *c, word kernel, word work_dim, word global_size) {
   word state = table_get(&known, kernel);
   c->command.first_launch = state & NOT_LAUNCHED;
-  c->command.key = state >> 1;
+  c->command.class = state >> 1;
   if (LOAD(control->timing) != TIMING_SAMPLED ||
       array_span(c, global_size, dims(work_dim), sizeof(word)).size == SPAN_UNREAD)
     return;
   // Sizes within a factor of two are one class.
   for (word i = 0; i < work_dim; i++)
-    c->command.key = c->command.key * 131 + __builtin_clzl(load(global_size + i * sizeof(word)) | 1);
+    c->command.class = c->command.class * 131 + __builtin_clzl(load(global_size + i * sizeof(word)) | 1);
 }
 
 // These wait for a launch because some drivers load a kernel's code to answer.

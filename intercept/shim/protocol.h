@@ -34,6 +34,10 @@ typedef struct {
 } Ring;
 
 enum { TIMING_ALL, TIMING_SAMPLED, TIMING_OFF };
+// Commands are sampled by class, a hash whose lowest byte is zero and whose highest bits are its slot. A slot's
+// plan is a class with, in that byte, how many of its commands one timed command is to stand for.
+enum { SAMPLE_SLOT_SHIFT = 52, SAMPLE_SLOTS = 1 << (64 - SAMPLE_SLOT_SHIFT), SAMPLE_WEIGHT = 0xff };
+
 enum { RECORDING, EXITING, CLOSED };
 
 typedef struct {
@@ -42,8 +46,9 @@ typedef struct {
   uint32_t sleeping;     // futex: the recorder waits for work
   uint32_t rings_used;
   uint32_t threads_lost; // more than MAX_RINGS were alive at once
-  // Settings. Only timing changes during a run.
+  // Settings. Only timing and the plans change during a run.
   uint32_t use_tsc, profile_queues, timing, data, stacks, portable;
+  uint64_t sample_plans[SAMPLE_SLOTS] __attribute__((aligned(4096)));
   Ring rings[MAX_RINGS] __attribute__((aligned(4096)));
 } Control;
 
@@ -70,7 +75,7 @@ enum {
   REC_ARGUMENT, // a short REC_ENTER for clSetKernelArg: detail is index << 8 | size; the kernel, the value's bytes
   REC_EXIT,   // detail is EXIT_ flags; unless all is zero: status | token << 32, result, on success the outputs' spans
   REC_MEMORY, // detail is a role; token, address, the five words of a Shape
-  REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end
+  REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end, the class
   REC_FACT,   // detail is the query's name; object, device, a span
   REC_NOTE,   // detail is a trace.Fidelity; a span of text
   REC_UNWIND, // a return address, how many libraries have been unloaded; the writer waits for the rule

@@ -37,6 +37,7 @@ _Static_assert(sizeof(void *) == sizeof(word), "cltape records 64-bit programs o
 
 static inline word least(word a, word b) { return a < b ? a : b; }
 static inline word most(word a, word b) { return a > b ? a : b; }
+static inline word spread(word key) { return key * UINT64_C(0x9e3779b97f4a7c15); } // into the upper bits
 static inline word load(word pointer) { return pointer ? *(word *)pointer : 0; }
 
 // thread.c

@@ -59,8 +59,7 @@ void watch_end(word event);
 
 // sample.c
 
-uint32_t sample_weight(Thread *t, word key);
-void sample_learn(word key, word nanoseconds);
+uint32_t sample_weight(Thread *t, word class);
 
 // transfer.c
 

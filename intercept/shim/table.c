@@ -13,7 +13,7 @@ typedef struct Entries {
 } Entries;
 
 static Entry *find(Entries *entries, word key) {
-  for (word i = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;; i++) {
+  for (word i = spread(key) >> 32;; i++) {
     Entry *e = &entries->at[i & (entries->capacity - 1)];
     word found = LOAD(e->key);
     if (found == key || !found) return e;
