@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // KernelArg is the value that a kernel's argument was last given.
@@ -31,7 +32,6 @@ type KernelState struct {
 	Args     []KernelArg // those that are set, in the order of their indexes
 	ExecInfo []ExecInfo
 
-	id   Object
 	refs int
 }
 
@@ -49,18 +49,15 @@ const maxKernelArgs, maxExecInfo = 4096, 64
 
 // KernelArgs follows the arguments of the kernels that are alive. The zero value is ready.
 type KernelArgs struct {
-	live map[Object]*KernelState
-	last *KernelState
+	live lookup.Table[Object, KernelState]
 }
 
 // Get returns a kernel's state, which is empty if the kernel is unknown or gone.
 func (t *KernelArgs) Get(kernel Object) *KernelState {
-	if t.last == nil || t.last.id != kernel {
-		if t.last = t.live[kernel]; t.last == nil {
-			return new(KernelState)
-		}
+	if k := t.live.Get(kernel); k != nil {
+		return k
 	}
-	return t.last
+	return new(KernelState)
 }
 
 // Add applies a call of any kind.
@@ -70,11 +67,11 @@ func (t *KernelArgs) Add(c *Call) {
 	}
 	switch c.Func.ID {
 	case api.ClSetKernelArg:
-		t.set(c, c.Args[2].Word, c.Args[3], false)
+		t.set(c, c.Args[2].Word, &c.Args[3], false)
 	case api.ClSetKernelArgSVMPointer, api.ClSetKernelArgMemPointerINTEL:
 		var address [8]byte
 		binary.LittleEndian.PutUint64(address[:], c.Args[2].Word)
-		t.set(c, uint64(len(address)), Arg{Pointer: Read, Data: address[:]}, true)
+		t.set(c, uint64(len(address)), &Arg{Pointer: Read, Data: address[:]}, true)
 	case api.ClSetKernelExecInfo:
 		k, name := t.Get(c.Args[0].Object()), uint32(c.Arg("param_name").Word)
 		k.ExecInfo = slices.DeleteFunc(k.ExecInfo, func(old ExecInfo) bool { return old.Name == name })
@@ -92,22 +89,18 @@ func (t *KernelArgs) Add(c *Call) {
 	case api.ClReleaseKernel:
 		k := t.Get(c.Args[0].Object())
 		if k.refs--; k.refs == 0 {
-			delete(t.live, k.id)
-			t.last = nil
+			t.live.Delete(c.Args[0].Object())
 		}
 	}
 }
 
 func (t *KernelArgs) keep(id Object, k *KernelState) {
-	if t.live == nil {
-		t.live = map[Object]*KernelState{}
-	}
-	k.id, k.refs = id, 1
-	t.live[id], t.last = k, k
+	k.refs = 1
+	t.live.Put(id, k)
 }
 
-func (t *KernelArgs) set(c *Call, size uint64, value Arg, isAddress bool) {
-	k, index := t.Get(c.Args[0].Object()), uint32(c.Args[1].Word)
+func (t *KernelArgs) set(c *Call, size uint64, value *Arg, isAddress bool) {
+	k, index := t.Get(Object(c.Args[0].Word)), uint32(c.Args[1].Word)
 	if index >= maxKernelArgs {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // Info is what a trace has told of an object so far. It stays valid after the object is gone.
@@ -68,28 +69,13 @@ func (o *Info) QueueFlags() uint64 {
 
 // Objects follows the objects of a trace other than events, and forgets those that are gone, so that
 // its size follows the program's. The zero value is ready.
-type Objects struct {
-	live map[Object]*Info
-	last [8]*Info
-}
+type Objects struct{ live lookup.Table[Object, Info] }
 
 // Get returns what is known of an object, or nil if it is unknown or gone.
-func (t *Objects) Get(id Object) *Info {
-	slot := &t.last[id%Object(len(t.last))]
-	if *slot == nil || (*slot).ID != id {
-		*slot = t.live[id]
-	}
-	return *slot
-}
+func (t *Objects) Get(id Object) *Info { return t.live.Get(id) }
 
 // All visits the objects that are not gone, in no order.
-func (t *Objects) All(yield func(*Info) bool) {
-	for _, o := range t.live {
-		if !yield(o) {
-			return
-		}
-	}
-}
+func (t *Objects) All(yield func(*Info) bool) { t.live.Values()(yield) }
 
 // QueueOf returns the queue that a call acts on.
 func (t *Objects) QueueOf(c *Call) Object {
@@ -181,11 +167,8 @@ func (t *Objects) parent(c *Call) *Info {
 func (t *Objects) know(id Object) *Info {
 	o := t.Get(id)
 	if o == nil {
-		if t.live == nil {
-			t.live = map[Object]*Info{}
-		}
 		o = &Info{ID: id}
-		t.live[id] = o
+		t.live.Put(id, o)
 	}
 	return o
 }
@@ -201,8 +184,7 @@ func (t *Objects) count(c *Call) {
 	}
 	// An object lives on through its children, whose queries can bring it back.
 	for o.Refs--; o != nil && o.Made != nil && o.Refs <= 0 && o.children == 0; o = o.Parent {
-		delete(t.live, o.ID)
-		t.last[o.ID%Object(len(t.last))] = nil
+		t.live.Delete(o.ID)
 		if o.Parent != nil {
 			o.Parent.children--
 		}

@@ -1,8 +1,8 @@
 package trace
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 )
 
 // Pending holds a value for each command whose Timing is still to come, keyed by call index.
@@ -10,7 +10,11 @@ import (
 type Pending[T any] struct {
 	items      []pendingItem[T] // ascending; taken ones stay until they are the majority
 	head, live int
+	// places holds, by call, where an item probably is. It is made when one is first taken out of order.
+	places *[pendingPlaces]int32
 }
+
+const pendingPlaces = 1 << 15
 
 type pendingItem[T any] struct {
 	call  int64
@@ -18,9 +22,26 @@ type pendingItem[T any] struct {
 	value T
 }
 
-func (p *Pending[T]) search(call int64) (int, bool) {
-	i, found := slices.BinarySearchFunc(p.items[p.head:], call, func(item pendingItem[T], call int64) int { return cmp.Compare(item.call, call) })
-	return p.head + i, found
+func (p *Pending[T]) place(call int64) *int32 { return &p.places[uint64(call)%pendingPlaces] }
+
+// search returns the position of the first item whose call is not earlier.
+func (p *Pending[T]) search(call int64) int {
+	return p.head + sort.Search(len(p.items)-p.head, func(i int) bool { return p.items[p.head+i].call >= call })
+}
+
+func (p *Pending[T]) holds(i int, call int64) bool {
+	return i < len(p.items) && p.items[i].call == call
+}
+
+// find returns the position of a call that is not the first, if it is there.
+func (p *Pending[T]) find(call int64) int {
+	if p.places == nil {
+		p.places = new([pendingPlaces]int32)
+	}
+	if i := int(*p.place(call)); p.holds(i, call) && !p.items[i].taken {
+		return i
+	}
+	return p.search(call)
 }
 
 // Put adds the value for a call that has none.
@@ -30,26 +51,30 @@ func (p *Pending[T]) Put(call int64, value T) {
 	} else if len(p.items) == cap(p.items) && p.live < len(p.items)/2 {
 		p.items, p.head = slices.DeleteFunc(p.items, func(item pendingItem[T]) bool { return item.taken }), 0
 	}
-	item := pendingItem[T]{call: call, value: value}
-	p.live++
-	if n := len(p.items); n == p.head || p.items[n-1].call < call {
-		p.items = append(p.items, item)
-		return
+	i := len(p.items)
+	if i == p.head || p.items[i-1].call < call {
+		p.items = append(p.items, pendingItem[T]{})
+	} else {
+		i = p.search(call)
+		p.items = slices.Insert(p.items, i, pendingItem[T]{})
 	}
-	i, _ := p.search(call)
-	p.items = slices.Insert(p.items, i, item)
+	p.items[i].call, p.items[i].value = call, value
+	if p.live++; p.places != nil {
+		*p.place(call) = int32(i)
+	}
 }
 
 // Take removes and returns the value for a call.
 func (p *Pending[T]) Take(call int64) (value T, ok bool) {
 	i := p.head
-	if ok = i < len(p.items) && p.items[i].call == call; !ok {
-		i, ok = p.search(call)
+	if !p.holds(i, call) && p.live > 0 {
+		i = p.find(call)
 	}
-	if !ok || p.items[i].taken {
+	if !p.holds(i, call) || p.items[i].taken {
 		return value, false
 	}
-	value, p.items[i] = p.items[i].value, pendingItem[T]{call: call, taken: true}
+	item := &p.items[i]
+	value, item.value, item.taken = item.value, value, true
 	p.live--
 	for p.head < len(p.items) && p.items[p.head].taken {
 		p.head++

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // A device's stamps are on a clock of its own, and few drivers can relate it to the host's. But each
@@ -49,22 +50,22 @@ func (c *Clock) Drift() (ppm float64) {
 // Fit reads the trace once to set Clocks. Without it, a walk places each device by its first command
 // alone, which is right for durations and for gaps on one device. Damage shows in the walk that follows.
 func (t *Timeline) Fit() {
-	fitters := map[trace.Object]*fitter{}
+	var fitters lookup.Table[trace.Object, fitter]
 	w := &walker{Timeline: t}
 	w.observe = func(m *Command, timing *trace.Timing) {
-		f := fitters[m.Queue.Device]
+		f := fitters.Get(m.Queue.Device)
 		if f == nil {
-			f = &fitter{Clock: Clock{origin: timing.Start}}
-			fitters[m.Queue.Device] = f
+			f = &fitter{device: m.Queue.Device, Clock: Clock{origin: timing.Start}}
+			fitters.Put(m.Queue.Device, f)
 		}
 		f.observe(m, timing, t.Shift)
 	}
 	_ = w.run()
 	t.Clocks = map[trace.Object]*Clock{}
-	for device, f := range fitters {
+	for f := range fitters.Values() {
 		f.extend(f.window)
 		f.closeSegment()
-		t.Clocks[device] = &Clock{f.origin, f.segments}
+		t.Clocks[f.device] = &Clock{f.origin, f.segments}
 	}
 }
 
@@ -76,6 +77,7 @@ type observation struct {
 
 type fitter struct {
 	Clock
+	device     trace.Object
 	window     []observation
 	commands   int64
 	hard, soft band // of the open segment
@@ -164,13 +166,13 @@ func (w *walker) place(m *Command, t *trace.Timing) {
 	if submit < queued || submit > t.Start {
 		submit, m.Disordered = min(max(submit, queued), t.Start), true
 	}
-	c := w.cursors[m.Queue.Device]
+	c := w.cursors.Get(m.Queue.Device)
 	if c == nil {
 		c = &cursor{Clock: Clock{queued, []segment{{line: line{offset: float64(m.Entered - w.Shift)}}}}}
 		if fitted := w.Clocks[m.Queue.Device]; fitted != nil {
 			c.Clock = *fitted
 		}
-		w.cursors[m.Queue.Device] = c
+		w.cursors.Put(m.Queue.Device, c)
 	}
 	for len(c.segments) > 1 && c.commands >= c.segments[0].end {
 		c.segments = c.segments[1:]

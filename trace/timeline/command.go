@@ -61,6 +61,14 @@ const (
 // Kind returns the kind of command.
 func (c *Command) Kind() api.Command { return c.Func.Command }
 
+// NameHint is a hint for a lookup.Hinted whose keys hold Name.
+func (c *Command) NameHint() uint64 {
+	if c.Kernel != nil {
+		return uint64(c.Kernel.ID)
+	}
+	return uint64(-c.Func.ID)
+}
+
 // Transfers reports whether the command moves or fills memory.
 func (c *Command) Transfers() bool { return c.Kind() >= api.Read && c.Kind() <= api.Migrate }
 

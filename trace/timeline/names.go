@@ -44,6 +44,16 @@ func Caller(stack []trace.Frame) string {
 	return fmt.Sprintf("%s %s:%d", FunctionName(f), filepath.Base(f.File), f.Line)
 }
 
+// CallerOf returns the Caller of a stack in the latest walk, and remembers it.
+func (t *Timeline) CallerOf(stack uint32) string {
+	name := t.callers.Get(stack)
+	if name == nil {
+		name = new(Caller(t.Stacks[stack]))
+		t.callers.Put(stack, name)
+	}
+	return *name
+}
+
 // Names returns a different name for each timeline: its process's, or where those repeat, its file's.
 func Names(timelines []*Timeline) []string {
 	uses := map[string]int{}

@@ -25,6 +25,7 @@ import (
 	"strconv"
 
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // Timeline is one trace on a time axis. It is for one goroutine.
@@ -43,6 +44,7 @@ type Timeline struct {
 	Queues  []*Queue // those that got a command, in the order of their first
 	End     int64    // the last time on the host
 	tally
+	callers       lookup.Table[uint32, string]
 	selectsKernel func(name string) bool
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 const (
@@ -31,16 +32,15 @@ type walker struct {
 	// observe is how Fit sees a command before it is placed on the axis.
 	observe func(*Command, *trace.Timing)
 
-	queues    map[trace.Object]*Queue
-	lastQueue *Queue
-	cursors   map[trace.Object]*cursor
-	events    []event
-	mapped    map[uint64]uint64 // the size of the mapping at an address
-	memory    memory
-	batches   map[trace.Object]*Batch // by command buffer
-	pending   trace.Pending[*Command]
-	batch     []*Command
-	spare     []*Command
+	queues  lookup.Table[trace.Object, Queue]
+	cursors lookup.Table[trace.Object, cursor] // by device
+	events  []event
+	mapped  map[uint64]uint64 // the size of the mapping at an address
+	memory  memory
+	batches map[trace.Object]*Batch // by command buffer
+	pending trace.Pending[*Command]
+	batch   []*Command
+	spare   []*Command
 }
 
 // Walk goes through the trace. The error is that of trace.Reader.Err: what was visited before it is
@@ -49,7 +49,7 @@ func (t *Timeline) Walk(v Visitor) error { return (&walker{Timeline: t, Visitor:
 
 func (w *walker) run() error {
 	w.Objects, w.Stacks, w.Queues, w.End = trace.Objects{}, map[uint32][]trace.Frame{}, nil, w.Shift
-	w.queues, w.cursors, w.mapped = map[trace.Object]*Queue{}, map[trace.Object]*cursor{}, map[uint64]uint64{}
+	w.mapped = map[uint64]uint64{}
 	w.memory, w.batches, w.tally, w.selectsKernel = newMemory(), map[trace.Object]*Batch{}, tally{}, w.Filter.Kernels.Matcher()
 	reader := w.File.Reader()
 	for n := 0; ; n++ {
@@ -103,7 +103,7 @@ func (w *walker) call(c *trace.Call) {
 	if w.Record != nil {
 		w.Record(c)
 	}
-	selected := w.Selects(c)
+	selected := w.Filter.All() || w.selects(c)
 	if selected && w.Call != nil && c.Phase != trace.Entered {
 		w.Call(c)
 	}
@@ -111,7 +111,7 @@ func (w *walker) call(c *trace.Call) {
 	if f.ID == api.ClSetKernelArg {
 		return // half of most traces, and of no further interest
 	}
-	if f.Command != api.Launch {
+	if f.Command != api.Launch && !f.Query {
 		w.followObjects(c)
 	}
 	if !c.Succeeded() {
@@ -193,23 +193,20 @@ func (w *walker) waitList(c *trace.Call) iter.Seq[*event] {
 
 func (w *walker) queueOf(c *trace.Call) *Queue {
 	id := w.Objects.QueueOf(c)
-	if w.lastQueue != nil && w.lastQueue.ID == id {
-		return w.lastQueue
-	}
-	q := w.queues[id]
+	q := w.queues.Get(id)
 	if q == nil {
 		info := w.Objects.Get(id)
 		q = &Queue{ID: id, Device: info.Device(), DeviceName: w.Objects.Get(info.Device()).Name(), Index: len(w.Queues),
 			OutOfOrder: info.QueueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
-		w.queues[id], w.Queues = q, append(w.Queues, q)
+		w.queues.Put(id, q)
+		w.Queues = append(w.Queues, q)
 	}
-	w.lastQueue = q
 	return q
 }
 
 // wait notes which commands a call has waited for.
 func (w *walker) wait(c *trace.Call) {
-	if q := w.queues[c.ObjectAt(c.Func.Queue)]; q != nil && c.Func.ID == api.ClFinish {
+	if q := w.queues.Get(c.ObjectAt(c.Func.Queue)); q != nil && c.Func.ID == api.ClFinish {
 		q.cover(c.Start, c.End)
 	}
 	for e := range w.waitList(c) {
