@@ -112,5 +112,5 @@ func (c *collector) listUse(p *process) {
 		c.report.Devices = append(c.report.Devices, d)
 	}
 	// Rows that are split by process keep it alive.
-	p.queues, p.devices, p.callers = nil, nil, nil
+	p.queues, p.devices = nil, nil
 }

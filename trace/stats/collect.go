@@ -38,18 +38,16 @@ type process struct {
 	*timeline.Timeline
 	queues  []*queueUse // by timeline.Queue.Index
 	devices map[trace.Object]*deviceUse
-	callers map[uint32]string
 }
 
 // Collect makes the report of timelines, for what their filters select.
 func Collect(timelines []*timeline.Timeline, options Options) *Report {
 	c := &collector{Options: options, calls: make([]callRow, len(api.Funcs)),
 		unknown: map[string]*callRow{}, balances: map[string]*balance{}, batches: map[*timeline.Batch]int64{}}
-	c.groups.all = map[groupKey]*group{}
 	c.report = Report{Complete: true, Kernels: []Kernel{}, Batched: []BatchedKernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
 		Calls: []Call{}, Builds: []Build{}, Queues: []Queue{}, Devices: []Device{}, Imbalance: []Imbalance{}}
 	for i, name := range timeline.Names(timelines) {
-		p := &process{Process: Process{Name: name}, Timeline: timelines[i], devices: map[trace.Object]*deviceUse{}, callers: map[uint32]string{}}
+		p := &process{Process: Process{Name: name}, Timeline: timelines[i], devices: map[trace.Object]*deviceUse{}}
 		c.walk(p)
 	}
 	c.listGroups()

@@ -20,7 +20,7 @@ var multiplier = rand.Uint64() | 1
 // add reports whether the value is new.
 func (c *counts) add(value, count int64) bool {
 	if 2*c.used >= len(c.slots) {
-		c.rebuild(max(4, 2*len(c.slots)), func(v int64) int64 { return v })
+		c.grow()
 	}
 	high, low := bits.Mul64(uint64(value)^0x9e3779b97f4a7c15, multiplier)
 	mixed, _ := bits.Mul64((high^low)*0x9e3779b97f4a7c15, uint64(len(c.slots)))
@@ -35,13 +35,19 @@ func (c *counts) add(value, count int64) bool {
 	}
 }
 
-// rebuild moves the counts to a table that begins with size slots, changing each value on the way.
-func (c *counts) rebuild(size int, change func(int64) int64) {
-	old := c.slots
-	c.slots, c.used = make([]valueCount, size), 0
-	for _, slot := range old {
-		if slot.count != 0 {
-			c.add(change(slot.value), slot.count)
+func (c *counts) grow() {
+	old := *c
+	*c = counts{slots: make([]valueCount, max(4, 2*len(old.slots)))}
+	for v := range old.all {
+		c.add(v.value, v.count)
+	}
+}
+
+// all visits the counts in no order.
+func (c *counts) all(yield func(valueCount) bool) {
+	for _, slot := range c.slots {
+		if slot.count != 0 && !yield(slot) {
+			return
 		}
 	}
 }

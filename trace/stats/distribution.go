@@ -3,7 +3,6 @@ package stats
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -13,7 +12,8 @@ const (
 	maxDistinct    = 1 << 17
 	fewDistinct    = 1 << 10
 	sharedDistinct = 1 << 20
-	keptBits       = 10
+	// manyValues is the number from which a histogram is worth its memory.
+	manyValues = 1 << 12
 
 	// QuantileError is the most by which a rounded median or percentile is off, as a fraction of it.
 	QuantileError = 1.0 / (1 << keptBits)
@@ -43,6 +43,7 @@ type Budget int
 // Distribution gathers durations in bounded memory. The zero value is ready.
 type Distribution struct {
 	counts                  counts
+	histogram               histogram
 	weight, total, min, max int64
 	rounded                 bool
 	sample                  sample
@@ -80,24 +81,22 @@ func (d *Distribution) Add(value, weight int64, budget *Budget) {
 	if weight > 1 {
 		d.sample.add(value, weight)
 	}
-	if d.rounded {
-		d.counts.add(round(value), weight)
+	// Most calls take under a microsecond, and for so small a value the histogram is exact as well as quick.
+	if d.rounded || uint64(value) < exactBelow && d.weight > manyValues {
+		d.histogram.add(value, weight)
 	} else if d.counts.add(value, weight) {
 		if *budget++; d.counts.used > maxDistinct || d.counts.used > fewDistinct && *budget > sharedDistinct {
-			*budget -= Budget(d.counts.used)
-			d.counts.rebuild(fewDistinct, round)
-			d.rounded = true
+			d.round(budget)
 		}
 	}
 }
 
-// round returns the middle of the values that share the leading keptBits of this one.
-func round(value int64) int64 {
-	dropped := bits.Len64(uint64(value)) - keptBits
-	if dropped <= 0 {
-		return value
+func (d *Distribution) round(budget *Budget) {
+	for v := range d.counts.all {
+		d.histogram.add(v.value, v.count)
 	}
-	return value>>dropped<<dropped | 1<<(dropped-1)
+	*budget -= Budget(d.counts.used)
+	d.counts, d.rounded = counts{}, true
 }
 
 // Times sums up the values so far.
@@ -105,7 +104,7 @@ func (d *Distribution) Times() Times {
 	if d.weight <= 0 {
 		return Times{}
 	}
-	sorted := slices.DeleteFunc(slices.Clone(d.counts.slots), func(v valueCount) bool { return v.count == 0 })
+	sorted := slices.AppendSeq(slices.Collect(d.counts.all), d.histogram.all)
 	slices.SortFunc(sorted, func(a, b valueCount) int { return cmp.Compare(a.value, b.value) })
 	ranked := func(rank int64) int64 {
 		for _, v := range sorted {

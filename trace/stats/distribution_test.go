@@ -14,8 +14,8 @@ func TestQuantilesAreExact(t *testing.T) {
 		var d Distribution
 		var all []int64
 		var budget Budget
-		for _, v := range rapid.SliceOfN(rapid.Int64Range(0, 1e12), 1, 400).Draw(t, "values") {
-			weight := 1 + v%3
+		for _, v := range rapid.SliceOfN(rapid.OneOf(rapid.Int64Range(0, 2*exactBelow), rapid.Int64Range(0, 1e12)), 1, 400).Draw(t, "values") {
+			weight := 1 + v%100
 			d.Add(v, weight, &budget)
 			all = append(all, slices.Repeat([]int64{v}, int(weight))...)
 		}
@@ -44,8 +44,8 @@ func TestManyValuesAreRoundedWithinTheStatedError(t *testing.T) {
 		got, n := d.Times(), len(all)
 		near := func(got, want int64) bool { return math.Abs(float64(got-want)) <= QuantileError*float64(want) }
 		if !got.Rounded || got.Total != total || got.Min != all[0] || got.Max != all[n-1] ||
-			!near(got.Median, all[(n-1)/2]) || !near(got.P99, all[n-1-n/100]) || d.counts.used > 10_000 {
-			t.Errorf("%+v from %d counts", got, d.counts.used)
+			!near(got.Median, all[(n-1)/2]) || !near(got.P99, all[n-1-n/100]) || d.counts.used > 0 {
+			t.Errorf("%+v, with %d exact counts left", got, d.counts.used)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func TestUnionStaysWithinItsWindow(t *testing.T) {
 		u.add(interval{10*i + 2, 10*i + 6})
 		u.add(interval{10 * i, 10*i + 4})
 	}
-	held := len(u.open) + len(u.run)
+	held := len(u.open) + len(u.run) + len(u.late)
 	if covered, span := u.measure(); covered != 6000 || span != 9996 || held > 3*u.window {
 		t.Errorf("covered %d of %d, holding %d intervals", covered, span, held)
 	}

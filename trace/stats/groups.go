@@ -8,6 +8,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 	"github.com/cltape/cltape/trace/timeline"
 )
 
@@ -29,18 +30,22 @@ func ParseBy(words []string) (by By, err error) {
 }
 
 type groupKey struct {
-	name, caller  string
-	kind          api.Command
-	process       *process
-	device, queue trace.Object
-	deviceName    string
-	global, local timeline.Size
+	name string
+	kind api.Command
+	// split is nil unless Options.By asks for a part. Equal ones are the same pointer, which keeps this key short.
+	split *split
+}
+
+type split struct {
+	caller, deviceName string
+	process            *process
+	device, queue      trace.Object
+	global, local      timeline.Size
 }
 
 // group is the commands of one row.
 type group struct {
 	groupKey
-	order int
 	Distribution
 	count, timed, wait int64
 	bytes              uint64
@@ -59,14 +64,31 @@ type group struct {
 var kernelFacts = [...]uint32{api.CL_KERNEL_WORK_GROUP_SIZE, api.CL_KERNEL_LOCAL_MEM_SIZE, api.CL_KERNEL_PRIVATE_MEM_SIZE}
 
 type groups struct {
-	all    map[groupKey]*group
-	list   []*group   // in the order of their first commands
-	recent [64]*group // spares most commands the hashing of a key
+	all    lookup.Hinted[groupKey, group]
+	splits lookup.Hinted[split, split]
+	list   []*group // in the order of their first commands
 }
 
 func (c *collector) group(p *process, m *timeline.Command) *group {
-	key := groupKey{name: m.Name, kind: m.Kind()}
-	if c.By.Size && key.kind == api.Launch {
+	key, hint := groupKey{name: m.Name, kind: m.Kind()}, m.NameHint()
+	if c.By != (By{}) {
+		var more uint64
+		key.split, more = c.split(p, m)
+		hint += more
+	}
+	g := c.groups.all.Get(&key, hint)
+	if g == nil {
+		g = c.groups.all.Add(key)
+		*g = group{groupKey: key, firstLocal: m.Local, transfers: m.Transfers()}
+		c.groups.list = append(c.groups.list, g)
+	}
+	return g
+}
+
+func (c *collector) split(p *process, m *timeline.Command) (_ *split, hint uint64) {
+	var key split
+	var stack uint32
+	if c.By.Size && m.Kind() == api.Launch {
 		key.global, key.local = m.Global, m.Local
 	}
 	if c.By.Device {
@@ -79,36 +101,23 @@ func (c *collector) group(p *process, m *timeline.Command) *group {
 		key.process = p
 	}
 	if c.By.Caller {
-		key.caller = p.caller(m.Stack)
+		key.caller, stack = p.CallerOf(m.Stack), m.Stack
 	}
-	hint := uint64(m.Func.ID) + 7*uint64(key.queue)
-	if m.Kernel != nil {
-		hint += uint64(m.Kernel.ID)
+	hint = lookup.Hint(uint64(key.device+key.queue), uint64(stack), key.global[0], key.global[1]+key.local[0])
+	s := c.groups.splits.Get(&key, hint)
+	if s == nil {
+		s = c.groups.splits.Add(key)
+		*s = key
 	}
-	slot := &c.groups.recent[hint%uint64(len(c.groups.recent))]
-	if *slot != nil && (*slot).groupKey == key {
-		return *slot
-	}
-	if *slot = c.groups.all[key]; *slot == nil {
-		*slot = &group{groupKey: key, order: len(c.groups.list), firstLocal: m.Local, transfers: m.Transfers()}
-		c.groups.all[key], c.groups.list = *slot, append(c.groups.list, *slot)
-	}
-	return *slot
-}
-
-func (p *process) caller(stack uint32) string {
-	name, known := p.callers[stack]
-	if !known {
-		name = timeline.Caller(p.Stacks[stack])
-		p.callers[stack] = name
-	}
-	return name
+	return s, hint
 }
 
 func (g *group) add(m *timeline.Command, budget *Budget) {
 	g.count++
 	g.bytes += m.Bytes
-	g.varies = g.varies || m.Local != g.firstLocal
+	if m.Local != g.firstLocal {
+		g.varies = true
+	}
 	if m.Kernel != g.kernel || m.Queue.Device != g.kernelDevice {
 		g.readFacts()
 		g.kernel, g.kernelDevice = m.Kernel, m.Queue.Device
@@ -130,8 +139,8 @@ func (g *group) readFacts() {
 }
 
 func (c *collector) listGroups() {
-	slices.SortFunc(c.groups.list, func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.count, a.count), cmp.Compare(a.order, b.order))
+	slices.SortStableFunc(c.groups.list, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.total, a.total), cmp.Compare(b.count, a.count))
 	})
 	var kernelTime int64
 	for _, p := range c.report.Processes {
@@ -150,23 +159,26 @@ func (c *collector) listGroups() {
 	}
 }
 
-func (g *group) split(by By) Split {
-	s := Split{Queue: g.queue, Caller: g.caller}
+func (g *group) asSplit(by By) Split {
+	if g.split == nil {
+		return Split{}
+	}
+	s := Split{Queue: g.split.queue, Caller: g.split.caller}
 	if by.Process {
-		s.Process = g.process.Name
+		s.Process = g.split.process.Name
 	}
 	if by.Device {
-		s.Device = fmt.Sprintf("%d: %s", g.device, g.deviceName)
+		s.Device = fmt.Sprintf("%d: %s", g.split.device, g.split.deviceName)
 	}
 	if by.Size && g.kind == api.Launch {
-		s.Global = g.global.String()
+		s.Global = g.split.global.String()
 	}
 	return s
 }
 
 func (g *group) asKernel(by By, allKernels int64) Kernel {
 	g.readFacts()
-	k := Kernel{Name: timeline.Demangle(g.name), Split: g.split(by), Launches: g.count, Timed: g.timed, Times: g.Times(),
+	k := Kernel{Name: timeline.Demangle(g.name), Split: g.asSplit(by), Launches: g.count, Timed: g.timed, Times: g.Times(),
 		Share: ratio(g.total, allKernels), MeanWait: int64(ratio(g.wait, g.weight)), Local: g.firstLocal.String(),
 		MaxWorkGroup: g.facts[0], LocalMemory: g.facts[1], PrivateMemory: g.facts[2]}
 	if k.Name != g.name {
@@ -179,6 +191,6 @@ func (g *group) asKernel(by By, allKernels int64) Kernel {
 }
 
 func (g *group) asTransfer(by By) Transfer {
-	return Transfer{Name: g.name, Kind: g.kind.String(), Split: g.split(by), Count: g.count, Timed: g.timed, Times: g.Times(),
+	return Transfer{Name: g.name, Kind: g.kind.String(), Split: g.asSplit(by), Count: g.count, Timed: g.timed, Times: g.Times(),
 		Bytes: g.bytes, Bandwidth: ratio(g.timedBytes*1e9, float64(g.total))}
 }
