@@ -11,6 +11,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 	"github.com/cltape/cltape/trace/timeline"
 	"github.com/google/pprof/profile"
 )
@@ -28,28 +29,37 @@ const (
 // sizes never repeat does not get a sample per launch.
 const maxSized = 50_000
 
-// key is what tells the samples of one trace apart. One for a call on the host has no queue.
-type key struct {
-	function      *api.Func
-	stack         uint32
+// callKey is what tells apart the samples of one trace's calls on the host.
+type callKey struct {
+	function *api.Func
+	stack    uint32
+}
+
+// commandKey is the same for its commands.
+type commandKey struct {
+	callKey
 	queue         *timeline.Queue
-	kernel        string
 	global, local timeline.Size
 	otherSize     bool
+	kernel        string
 }
+
+// sample holds the values that a profile.Sample points to.
+type sample [values]int64
 
 type builder struct {
 	profile.Profile
 	symbols
+	samples
+}
 
-	// These are for the trace being walked.
+// samples is the state for the trace being walked.
+type samples struct {
 	timeline *timeline.Timeline
 	process  string // empty if there is only one
-	samples  map[key]*profile.Sample
-	recent   [256]struct { // spares most records the hashing of a key
-		key
-		sample *profile.Sample
-	}
+	calls    lookup.Hinted[callKey, sample]
+	commands lookup.Hinted[commandKey, sample]
+	stacks   map[uint32][]*profile.Location
 }
 
 // Write walks the timelines and writes one profile of them all. timeline.Caveats tells what it lacks.
@@ -68,10 +78,9 @@ func Write(w io.Writer, timelines []*timeline.Timeline) error {
 		b.TimeNanos = start.Add(-time.Duration(timelines[0].Shift)).UnixNano()
 	}
 	for i, name := range timeline.Names(timelines) {
-		if b.timeline, b.samples = timelines[i], map[key]*profile.Sample{}; len(timelines) > 1 {
+		if b.samples = (samples{timeline: timelines[i], stacks: map[uint32][]*profile.Location{}}); len(timelines) > 1 {
 			b.process = name
 		}
-		clear(b.recent[:])
 		_ = b.timeline.Walk(timeline.Visitor{Call: b.addCall, Command: b.addCommand}) // damage is among the caveats
 		b.DurationNanos = max(b.DurationNanos, b.timeline.End)
 	}
@@ -80,53 +89,52 @@ func Write(w io.Writer, timelines []*timeline.Timeline) error {
 }
 
 func (b *builder) addCall(c *trace.Call) {
-	if !c.Func.Pseudo() {
-		b.sample(&key{function: c.Func, stack: c.Stack}, 0).Value[hostTime] += c.End - c.Start
+	k, hint := callKey{c.Func, c.Stack}, uint64(c.Func.ID)+7*uint64(c.Stack)
+	s := b.calls.Get(&k, hint)
+	if s == nil {
+		if s = b.calls.Add(k); !c.Func.Pseudo() {
+			b.list(&commandKey{callKey: k}, s)
+		}
 	}
+	s[hostTime] += c.End - c.Start
 }
 
 func (b *builder) addCommand(m *timeline.Command) {
-	k, hint := key{function: m.Func, stack: m.Stack, queue: m.Queue}, 1+uint(m.Queue.Index)
-	if m.Kind() == api.Launch {
+	var k commandKey
+	if k.function, k.stack, k.queue = m.Func, m.Stack, m.Queue; m.Kind() == api.Launch {
 		k.kernel, k.global, k.local = m.Name, m.Global, m.Local
 	}
-	if m.Kernel != nil {
-		hint += 5 * uint(m.Kernel.ID)
-	}
-	s := b.sample(&k, hint)
-	s.Value[deviceTime] += m.Duration() * m.Weight
-	s.Value[bytesMoved] += int64(m.Bytes)
-	if m.Kind() == api.Launch {
-		s.Value[launches]++
-	}
-}
-
-func (b *builder) sample(k *key, hint uint) *profile.Sample {
-	slot := &b.recent[(hint+uint(k.function.ID)+31*uint(k.stack))%uint(len(b.recent))]
-	if slot.key != *k {
-		slot.key, slot.sample = *k, b.find(*k)
-	}
-	return slot.sample
-}
-
-func (b *builder) find(k key) *profile.Sample {
-	if b.samples[k] == nil && k.kernel != "" && len(b.Sample) >= maxSized {
+	hint := lookup.Hint(m.NameHint(), uint64(m.Stack)<<16+uint64(m.Queue.Index))
+	s := b.commands.Get(&k, hint+lookup.Hint(m.Global[0], m.Global[1]))
+	if s == nil && k.kernel != "" && len(b.Sample) >= maxSized {
 		k.global, k.local, k.otherSize = timeline.Size{}, timeline.Size{}, true
+		s = b.commands.Get(&k, hint)
 	}
-	if s := b.samples[k]; s != nil {
-		return s
+	if s == nil {
+		s = b.commands.Add(k)
+		b.list(&k, s)
 	}
-	s := &profile.Sample{Value: make([]int64, values), Label: b.labels(&k)}
-	if k.kernel != "" {
-		s.Location = append(s.Location, b.kernel(k.kernel))
+	s[deviceTime] += m.Duration() * m.Weight
+	s[bytesMoved] += int64(m.Bytes)
+	if m.Kind() == api.Launch {
+		s[launches]++
 	}
-	s.Location = append(s.Location, b.location([]trace.Frame{{Function: k.function.Name}}))
-	s.Location = b.appendStack(s.Location, b.timeline.Stacks[k.stack])
-	b.samples[k], b.Sample = s, append(b.Sample, s)
-	return s
 }
 
-func (b *builder) labels(k *key) map[string][]string {
+// list adds a new sample to the profile.
+func (b *builder) list(k *commandKey, s *sample) {
+	var locations []*profile.Location
+	if k.kernel != "" {
+		locations = append(locations, b.kernel(k.kernel))
+	}
+	locations = append(locations, b.location([]trace.Frame{{Function: k.function.Name}}))
+	if b.stacks[k.stack] == nil {
+		b.stacks[k.stack] = b.stack(b.timeline.Stacks[k.stack])
+	}
+	b.Sample = append(b.Sample, &profile.Sample{Value: s[:], Label: b.labels(k), Location: append(locations, b.stacks[k.stack]...)})
+}
+
+func (b *builder) labels(k *commandKey) map[string][]string {
 	labels := map[string][]string{}
 	set := func(name, value string) {
 		if value != "" {

@@ -1,7 +1,6 @@
 package pprof
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/cltape/cltape/trace"
@@ -13,7 +12,17 @@ import (
 type symbols struct {
 	into      *profile.Profile
 	functions map[profile.Function]*profile.Function
-	locations map[string]*profile.Location
+	kernels   map[string]*profile.Location
+	inlinings map[inliningKey]*inlining
+	names     map[string]string
+}
+
+// inlining stands for a run of frames, each inlined into the next, as a list cannot be the key of a map.
+type inlining struct{ location *profile.Location }
+
+type inliningKey struct {
+	inner *inlining // the run before frame, if any
+	frame trace.Frame
 }
 
 func newSymbols(into *profile.Profile, command []string) symbols {
@@ -23,43 +32,63 @@ func newSymbols(into *profile.Profile, command []string) symbols {
 		mapping.File = command[0]
 	}
 	into.Mapping = []*profile.Mapping{mapping}
-	return symbols{into, map[profile.Function]*profile.Function{}, map[string]*profile.Location{}}
+	return symbols{into: into, functions: map[profile.Function]*profile.Function{}, kernels: map[string]*profile.Location{},
+		inlinings: map[inliningKey]*inlining{}, names: map[string]string{}}
 }
 
-func (s *symbols) appendStack(locations []*profile.Location, stack []trace.Frame) []*profile.Location {
-	for len(stack) > 0 {
-		n := 1 + slices.IndexFunc(stack, func(f trace.Frame) bool { return !f.Inlined })
+func (s *symbols) stack(frames []trace.Frame) (locations []*profile.Location) {
+	for len(frames) > 0 {
+		n := 1 + slices.IndexFunc(frames, func(f trace.Frame) bool { return !f.Inlined })
 		if n == 0 {
-			n = len(stack)
+			n = len(frames)
 		}
-		locations, stack = append(locations, s.location(stack[:n])), stack[n:]
+		locations, frames = append(locations, s.location(frames[:n])), frames[n:]
 	}
 	return locations
 }
 
 // location returns the location of one frame and those that were inlined into it.
 func (s *symbols) location(frames []trace.Frame) *profile.Location {
-	return s.intern(fmt.Sprint(frames), func() (lines []profile.Line) {
-		for _, f := range frames {
-			lines = append(lines, profile.Line{Function: s.function(timeline.FunctionName(f), f.Function, f.File), Line: int64(f.Line)})
+	var node *inlining
+	for _, f := range frames {
+		key := inliningKey{node, f}
+		if node = s.inlinings[key]; node == nil {
+			node = new(inlining)
+			s.inlinings[key] = node
 		}
-		return lines
-	})
+	}
+	if node.location == nil {
+		node.location = s.newLocation()
+		for _, f := range frames {
+			line := profile.Line{Function: s.function(s.functionName(f), f.Function, f.File), Line: int64(f.Line)}
+			node.location.Line = append(node.location.Line, line)
+		}
+	}
+	return node.location
+}
+
+// functionName remembers what timeline.FunctionName takes long to demangle.
+func (s *symbols) functionName(f trace.Frame) string {
+	name, known := s.names[f.Function]
+	if !known || f.Function == "" {
+		name = timeline.FunctionName(f)
+		s.names[f.Function] = name
+	}
+	return name
 }
 
 // kernel keeps the parameters in a name, as overloaded kernels are separate rows of a report too.
 func (s *symbols) kernel(name string) *profile.Location {
-	return s.intern("kernel "+name, func() []profile.Line {
-		return []profile.Line{{Function: s.function(timeline.Demangle(name), name, "")}}
-	})
+	if s.kernels[name] == nil {
+		s.kernels[name] = s.newLocation(profile.Line{Function: s.function(timeline.Demangle(name), name, "")})
+	}
+	return s.kernels[name]
 }
 
-func (s *symbols) intern(key string, lines func() []profile.Line) *profile.Location {
-	if s.locations[key] == nil {
-		l := &profile.Location{ID: uint64(len(s.into.Location) + 1), Mapping: s.into.Mapping[0], Line: lines()}
-		s.locations[key], s.into.Location = l, append(s.into.Location, l)
-	}
-	return s.locations[key]
+func (s *symbols) newLocation(lines ...profile.Line) *profile.Location {
+	l := &profile.Location{ID: uint64(len(s.into.Location) + 1), Mapping: s.into.Mapping[0], Line: lines}
+	s.into.Location = append(s.into.Location, l)
+	return l
 }
 
 func (s *symbols) function(name, systemName, file string) *profile.Function {
