@@ -15,13 +15,13 @@ import (
 
 // Write streams the timelines to w. timeline.Caveats then tells what they lack.
 func Write(w io.Writer, timelines []*timeline.Timeline) error {
-	return tracks.Write(w, timelines, &format{heads: map[*tracks.Name][]byte{}})
+	return tracks.Write(w, timelines, &format{})
 }
 
 // format puts each event on a line, after a comma: Begin supplies the one event that has none.
 type format struct {
-	heads  map[*tracks.Name][]byte // how a slice of each name begins
-	places [][]byte                // the pid and tid of each track, by its ID
+	heads  [][]byte // how a slice of each name begins, by its ID
+	places [][]byte // the pid and tid of each track, by its ID
 }
 
 func (f *format) Begin(dst []byte) []byte {
@@ -35,7 +35,7 @@ func (f *format) End(dst []byte, caveats []string) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendString(dst, text)
+		dst = appendString(dst, []byte(text))
 	}
 	return append(dst, "]}}\n"...)
 }
@@ -43,7 +43,7 @@ func (f *format) End(dst []byte, caveats []string) []byte {
 // appendMetadata names a "process" or a "thread", and gives its place among the others.
 func appendMetadata(dst []byte, kind string, place []byte, name string, order int) []byte {
 	dst = append(append(dst, ",\n"+`{"ph":"M","name":"`+kind+`_name"`...), place...)
-	dst = append(appendString(append(dst, `,"args":{"name":`...), name), "}}"...)
+	dst = append(appendString(append(dst, `,"args":{"name":`...), []byte(name)), "}}"...)
 	dst = append(append(dst, ",\n"+`{"ph":"M","name":"`+kind+`_sort_index"`...), place...)
 	return append(strconv.AppendInt(append(dst, `,"args":{"sort_index":`...), int64(order), 10), "}}"...)
 }
@@ -69,12 +69,23 @@ func (f *format) at(dst []byte, t *tracks.Track, time int64) []byte {
 	return appendTime(append(append(dst, f.places[t.ID]...), `,"ts":`...), time)
 }
 
+// members holds how the member for each key begins.
+var members = func() (all [len(tracks.Keys)]string) {
+	for key, word := range tracks.Keys {
+		all[key] = `"` + word + `":`
+	}
+	return all
+}()
+
 func (f *format) Slice(dst []byte, s *tracks.Slice) []byte {
-	head := f.heads[s.Name]
+	for len(f.heads) <= s.Name.ID {
+		f.heads = append(f.heads, nil)
+	}
+	head := f.heads[s.Name.ID]
 	if head == nil {
-		head = appendString([]byte(",\n"+`{"ph":"X","name":`), s.Name.Text)
-		head = appendString(append(head, `,"cat":`...), s.Name.Category)
-		f.heads[s.Name] = head
+		head = appendString([]byte(",\n"+`{"ph":"X","name":`), []byte(s.Name.Text))
+		head = appendString(append(head, `,"cat":`...), []byte(s.Name.Category))
+		f.heads[s.Name.ID] = head
 	}
 	dst = f.at(append(dst, head...), s.Track, s.Start)
 	dst = append(appendTime(append(dst, `,"dur":`...), s.End-s.Start), `,"args":{`...)
@@ -83,7 +94,7 @@ func (f *format) Slice(dst []byte, s *tracks.Slice) []byte {
 			dst = append(dst, ',')
 		}
 		a := &s.Args[i]
-		if dst = append(append(append(dst, '"'), a.Name...), `":`...); a.Text == nil {
+		if dst = append(dst, members[a.Key]...); a.Text == nil {
 			dst = strconv.AppendInt(dst, a.Number, 10)
 		} else {
 			dst = appendString(dst, a.Text)
@@ -113,7 +124,7 @@ func (f *format) arrow(dst []byte, name string, id uint64, from *tracks.Track, t
 }
 
 func (f *format) Counter(dst []byte, t *tracks.Track, time, bytes int64) []byte {
-	dst = f.at(appendString(append(dst, ",\n"+`{"ph":"C","name":`...), t.Name), t, time)
+	dst = f.at(appendString(append(dst, ",\n"+`{"ph":"C","name":`...), []byte(t.Name)), t, time)
 	return append(strconv.AppendInt(append(dst, `,"args":{"bytes":`...), bytes, 10), "}}"...)
 }
 
@@ -124,16 +135,37 @@ func appendTime(dst []byte, nanoseconds int64) []byte {
 }
 
 // appendString leaves all but printable ASCII to encoding/json, which is too slow for every slice.
-func appendString[T string | []byte](dst []byte, text T) []byte {
+func appendString(dst, text []byte) []byte {
 	start, done := len(dst), 0
 	dst = append(dst, '"')
-	for i := range len(text) {
-		if b := text[i]; b < ' ' || b > '~' {
+	for i := plainPrefix(text); i < len(text); i += 1 + plainPrefix(text[i+1:]) {
+		if text[i] != '"' && text[i] != '\\' {
 			quoted, _ := json.Marshal(string(text)) // a string always has an encoding
 			return append(dst[:start], quoted...)
-		} else if b == '"' || b == '\\' {
-			dst, done = append(append(dst, text[done:i]...), '\\'), i
 		}
+		dst, done = append(append(dst, text[done:i]...), '\\'), i
 	}
 	return append(append(dst, text[done:]...), '"')
+}
+
+// special is 1 for the bytes that cannot be copied into a JSON string.
+var special = func() (table [256]uint8) {
+	for b := range table {
+		if b < ' ' || b > '~' || b == '"' || b == '\\' {
+			table[b] = 1
+		}
+	}
+	return table
+}()
+
+// plainPrefix returns how many bytes come before the first special one.
+func plainPrefix(text []byte) int {
+	rest := text
+	for len(rest) >= 4 && special[rest[0]]|special[rest[1]]|special[rest[2]]|special[rest[3]] == 0 {
+		rest = rest[4:]
+	}
+	for len(rest) > 0 && special[rest[0]] == 0 {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
 }

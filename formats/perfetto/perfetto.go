@@ -22,22 +22,23 @@ func Write(w io.Writer, timelines []*timeline.Timeline) error {
 }
 
 type format struct {
-	sent     []bool   // by tracks.Name.ID, which serves for both the name and its category
-	argNames []string // numbered from 1
+	sent []bool // by tracks.Name.ID, which serves for both the name and its category
 }
 
 // message is a buffer with methods that append a field.
 type message []byte
 
-// varint is inlined, as protowire's is not, and most numbers here take one byte.
-func (m message) varint(v uint64) message { return binary.AppendUvarint(m, v) }
-
+// tag is for fields under 2,048. Inlined with constants, it leaves one append and no loop.
 func (m message) tag(field protowire.Number, kind protowire.Type) message {
-	return m.varint(protowire.EncodeTag(field, kind))
+	if field < 16 {
+		return append(m, byte(field<<3)|byte(kind))
+	}
+	return append(m, byte(field<<3)|byte(kind)|0x80, byte(field>>4))
 }
 
+// number uses the varints of encoding/binary, which are inlined, as protowire's are not.
 func (m message) number(field protowire.Number, v uint64) message {
-	return m.tag(field, protowire.VarintType).varint(v)
+	return binary.AppendUvarint(m.tag(field, protowire.VarintType), v)
 }
 
 func (m message) fixed(field protowire.Number, v uint64) message {
@@ -48,7 +49,7 @@ func (m message) text(field protowire.Number, text []byte) message {
 	if !utf8.Valid(text) {
 		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	}
-	return append(m.tag(field, protowire.BytesType).varint(uint64(len(text))), text...)
+	return append(binary.AppendUvarint(m.tag(field, protowire.BytesType), uint64(len(text))), text...)
 }
 
 // open begins a nested message, and returns where its content starts. It leaves one byte for the length.
@@ -58,12 +59,16 @@ func (m message) open(field protowire.Number) (message, int) {
 }
 
 func (m message) close(start int) message {
-	if size := len(m) - start; size < 0x80 {
-		m[start-1] = byte(size)
-		return m
+	if m[start-1] = byte(len(m) - start); len(m)-start >= 0x80 {
+		m = m.lengthen(start)
 	}
-	var length [10]byte
-	return slices.Replace(m, start-1, start, protowire.AppendVarint(length[:0], uint64(len(m)-start))...)
+	return m
+}
+
+// lengthen makes room for a length of more than one byte.
+func (m message) lengthen(start int) message {
+	var length [binary.MaxVarintLen64]byte
+	return slices.Replace(m, start-1, start, binary.AppendUvarint(length[:0], uint64(len(m)-start))...)
 }
 
 // packet begins a packet with one nested message, which endPacket closes.
@@ -88,7 +93,11 @@ func trackUUID(t *tracks.Track) uint64 { return 2*uint64(t.ID) + 1 }
 
 func (f *format) Begin(dst []byte) []byte {
 	m, start := message(dst).open(tracePacket)
-	return m.number(packetSequence, 1).number(packetSequenceFlags, stateCleared).close(start)
+	dst = m.number(packetSequence, 1).number(packetSequenceFlags, stateCleared).close(start)
+	for key, word := range tracks.Keys {
+		dst = intern(dst, internedAnnotationName, key+1, word)
+	}
+	return dst
 }
 
 // End puts the caveats at the start of the global track, as the format has no place for remarks.
@@ -124,8 +133,8 @@ func intern(dst []byte, table protowire.Number, id int, text string) []byte {
 	return m.number(internedID, uint64(id)).text(internedText, []byte(text)).close(entry).endPacket(outer, inner)
 }
 
-// sendNames interns the names that a slice is the first to use.
-func (f *format) sendNames(dst []byte, s *tracks.Slice) []byte {
+// sendName interns a slice's name, if it is the first to use it.
+func (f *format) sendName(dst []byte, s *tracks.Slice) []byte {
 	for len(f.sent) <= s.Name.ID {
 		f.sent = append(f.sent, false)
 	}
@@ -133,17 +142,11 @@ func (f *format) sendNames(dst []byte, s *tracks.Slice) []byte {
 		f.sent[s.Name.ID] = true
 		dst = intern(intern(dst, internedEventName, s.Name.ID, s.Name.Text), internedCategory, s.Name.ID, s.Name.Category)
 	}
-	for i := range s.Args {
-		if name := s.Args[i].Name; !slices.Contains(f.argNames, name) {
-			f.argNames = append(f.argNames, name)
-			dst = intern(dst, internedAnnotationName, len(f.argNames), name)
-		}
-	}
 	return dst
 }
 
 func (f *format) Slice(dst []byte, s *tracks.Slice) []byte {
-	m, outer, inner := event(f.sendNames(dst, s), sliceBegin, s.Track, s.Start)
+	m, outer, inner := event(f.sendName(dst, s), sliceBegin, s.Track, s.Start)
 	m = m.number(eventNameID, uint64(s.Name.ID)).number(eventCategoryID, uint64(s.Name.ID))
 	if s.Cause.Track != nil {
 		m = m.fixed(eventTerminatingFlow, s.Flow)
@@ -153,7 +156,7 @@ func (f *format) Slice(dst []byte, s *tracks.Slice) []byte {
 	for i := range s.Args {
 		a, start := &s.Args[i], 0
 		m, start = m.open(eventAnnotation)
-		if m = m.number(annotationNameID, uint64(slices.Index(f.argNames, a.Name)+1)); a.Text == nil {
+		if m = m.number(annotationNameID, uint64(a.Key)+1); a.Text == nil {
 			m = m.number(annotationInt, uint64(a.Number)).close(start)
 		} else {
 			m = m.text(annotationString, a.Text).close(start)

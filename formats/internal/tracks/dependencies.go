@@ -53,8 +53,9 @@ func (p *process) arrow(from, to Span) {
 		return
 	}
 	// Viewers drop an arrow that points backwards, as one between two devices' clocks may by a little.
-	if from.End = min(from.End, to.Start); from.End >= from.Start {
-		p.put(p.format.Dependency(p.out, p.flowBase+2*p.dependencies.count+1, from, to))
+	if from := (Span{from.Track, from.Start, min(from.End, to.Start)}); from.End >= from.Start {
+		format, flow := p.format, p.flowBase+2*p.dependencies.count+1
+		p.put(func(dst []byte) []byte { return format.Dependency(dst, flow, from, to) })
 		p.dependencies.count++
 	}
 }

@@ -25,14 +25,15 @@ type queue struct {
 }
 
 func (p *process) queue(q *timeline.Queue) *queue {
-	if known := p.queues[q]; known != nil {
+	if known := p.queues.Get(q.ID); known != nil {
 		return known
 	}
 	if p.devices[q.Device] == nil {
 		p.devices[q.Device] = p.newGroup(fmt.Sprintf("%s: device %d, %s", p.label, q.Device, q.DeviceName))
 	}
-	p.queues[q] = &queue{group: p.devices[q.Device], name: fmt.Sprint("queue ", q.ID), order: len(p.queues) * orderedLanes}
-	return p.queues[q]
+	met := &queue{group: p.devices[q.Device], name: fmt.Sprint("queue ", q.ID), order: p.queues.Len() * orderedLanes}
+	p.queues.Put(q.ID, met)
+	return met
 }
 
 // lane returns track i of a list, which it extends as needed.
@@ -58,24 +59,24 @@ func (p *process) command(m *timeline.Command) {
 	}
 	q := p.queue(m.Queue)
 	span := Span{p.lane(q, &q.lanes, m.Lane, "", 0), m.Start, m.End}
-	p.begin(p.name(m.Name, m.Kind().String()), span)
-	p.slice.Flow, p.slice.Cause = p.callFlow(m.Call), e.Span
-	p.number("call", m.Call)
+	s := p.begin(p.name(m.Name, m.Kind().String(), m.NameHint()), span.Track, span.Start, span.End)
+	s.Flow, s.Cause = p.callFlow(m.Call), e.Span
+	p.addNumber(callKey, m.Call)
 	if m.Kind() == api.Launch {
-		p.number("launch", m.Launch)
-		p.textArg("global_size", m.Global.Append(p.text))
-		p.textArg("local_size", m.Local.Append(p.text))
-		p.textArg("arguments", append(p.text, e.kernelArgs...))
+		p.addNumber(launchKey, m.Launch)
+		p.addText(globalSizeKey, m.Global.Append(p.text))
+		p.addText(localSizeKey, m.Local.Append(p.text))
+		p.addText(argumentsKey, append(p.text, e.kernelArgs...))
 	} else if m.Transfers() {
-		p.number("bytes", int64(m.Bytes))
+		p.addNumber(bytesKey, int64(m.Bytes))
 	}
-	p.number("queued_ns", m.Submit-m.Queued)
-	p.number("submitted_ns", m.Start-m.Submit)
+	p.addNumber(queuedKey, m.Submit-m.Queued)
+	p.addNumber(submittedKey, m.Start-m.Submit)
 	if m.Weight > 1 {
-		p.number("sample_weight", m.Weight)
+		p.addNumber(sampleWeightKey, m.Weight)
 	}
 	p.addCaller(m.Stack)
-	p.emit()
+	p.end(s)
 	p.stages(q, m)
 	p.depend(m, span)
 }
@@ -95,11 +96,11 @@ func (p *process) stages(q *queue, m *timeline.Command) {
 		if end <= max(start, free) {
 			return
 		}
-		p.begin(name, Span{p.lane(q, &q.waiting, lane, " waiting", orderedLanes-maxWaitLanes), max(start, free), end})
-		if p.number("call", m.Call); free > start {
-			p.number("began_earlier_ns", free-start)
+		s := p.begin(name, p.lane(q, &q.waiting, lane, " waiting", orderedLanes-maxWaitLanes), max(start, free), end)
+		if p.addNumber(callKey, m.Call); free > start {
+			p.addNumber(beganEarlierKey, free-start)
 		}
-		p.emit()
+		p.end(s)
 	}
 	stage(p.queued, m.Queued, m.Submit)
 	stage(p.submitted, m.Submit, m.Start)

@@ -5,12 +5,10 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
-	"github.com/cltape/cltape/trace/timeline"
 )
 
 type thread struct {
 	*Track
-	id  uint32
 	now int64
 }
 
@@ -22,18 +20,16 @@ func (t *thread) advance(time int64) int64 {
 }
 
 func (p *process) thread(id uint32) *thread {
-	if p.lastThread != nil && p.lastThread.id == id {
-		return p.lastThread
-	}
-	if p.threads[id] == nil {
+	t := p.threads.Get(id)
+	if t == nil {
 		name := fmt.Sprint("thread ", id)
 		if int(id) == p.File.Header.PID {
 			name += " (main)"
 		}
-		p.threads[id] = &thread{Track: p.newTrack(Track{Group: p.host, Name: name, Order: 1 + len(p.threads)}), id: id}
+		t = &thread{Track: p.newTrack(Track{Group: p.host, Name: name, Order: 1 + p.threads.Len()})}
+		p.threads.Put(id, t)
 	}
-	p.lastThread = p.threads[id]
-	return p.lastThread
+	return t
 }
 
 func (p *process) record(r trace.Record) {
@@ -55,30 +51,28 @@ type enqueue struct {
 
 func (p *process) call(c *trace.Call) {
 	t := p.thread(c.Thread)
-	span, announced := Span{Track: t.Track}, false
+	start, announced := int64(0), false
 	if c.Phase != trace.Whole {
-		span.Start, announced = p.entered[c.Index]
+		start, announced = p.entered[c.Index]
 		delete(p.entered, c.Index)
 	}
 	if !announced {
-		span.Start = t.advance(c.Start)
+		start = t.advance(c.Start)
 	}
-	span.End = t.advance(c.End)
-
-	p.begin(p.callName(c.Func), span)
-	p.number("call", c.Index)
-	p.textArg("arguments", p.spell.AppendArgs(p.text, c))
+	s := p.begin(p.callName(c.Func), t.Track, start, t.advance(c.End))
+	p.addNumber(callKey, c.Index)
+	p.addText(argumentsKey, p.spell.AppendArgs(p.text, c))
 	if !c.Returned() {
-		p.textArg("result", append(p.text, "did not return"...))
+		p.addText(resultKey, append(p.text, "did not return"...))
 	} else if c.Status != 0 || c.Func.Result.Kind > api.Status {
-		p.textArg("result", p.spell.AppendResult(p.text, c))
+		p.addText(resultKey, p.spell.AppendResult(p.text, c))
 	}
 	p.addCaller(c.Stack)
 	if c.Timed && c.Succeeded() && c.Func.Command != api.NoCommand {
-		p.slice.Flow = p.callFlow(c.Index)
-		p.remember(c, span)
+		s.Flow = p.callFlow(c.Index)
+		p.remember(c, s.Span)
 	}
-	p.emit()
+	p.end(s)
 }
 
 func (p *process) callName(f *api.Func) *Name {
@@ -88,21 +82,15 @@ func (p *process) callName(f *api.Func) *Name {
 		if f.Pseudo() {
 			category = "host"
 		}
-		*slot = p.name(f.Name, category)
+		*slot = p.name(f.Name, category, 0)
 	}
 	return *slot
 }
 
 func (p *process) addCaller(stack uint32) {
-	if stack == 0 {
-		return
+	if stack != 0 {
+		p.addText(callerKey, append(p.text, p.CallerOf(stack)...))
 	}
-	caller, known := p.callers[stack]
-	if !known {
-		caller = timeline.Caller(p.Stacks[stack])
-		p.callers[stack] = caller
-	}
-	p.textArg("caller", append(p.text, caller...))
 }
 
 func (p *process) remember(c *trace.Call, span Span) {
@@ -145,5 +133,6 @@ func (p *process) showMemory(time int64, bytes uint64) {
 	if p.memoryTrack == nil {
 		p.memoryTrack = p.newTrack(Track{Group: p.host, Name: "device memory", Counter: true})
 	}
-	p.put(p.format.Counter(p.out, p.memoryTrack, time, int64(bytes)))
+	track := p.memoryTrack
+	p.put(func(dst []byte) []byte { return p.format.Counter(dst, track, time, int64(bytes)) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cltape/cltape/formats/dump"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/lookup"
 	"github.com/cltape/cltape/trace/timeline"
 )
 
@@ -52,9 +53,43 @@ type Slice struct {
 
 // Arg is a detail of a slice: Text, or Number if Text is nil.
 type Arg struct {
-	Name   string // a word of ASCII letters and underscores
+	Key    Key
 	Number int64
 	Text   []byte // may be any bytes
+}
+
+// Key names an Arg, by its position in Keys.
+type Key int
+
+const (
+	callKey Key = iota
+	argumentsKey
+	resultKey
+	callerKey
+	launchKey
+	globalSizeKey
+	localSizeKey
+	bytesKey
+	queuedKey
+	submittedKey
+	sampleWeightKey
+	beganEarlierKey
+)
+
+// Keys holds words of ASCII letters and underscores.
+var Keys = [...]string{
+	callKey:         "call",
+	argumentsKey:    "arguments",
+	resultKey:       "result",
+	callerKey:       "caller",
+	launchKey:       "launch",
+	globalSizeKey:   "global_size",
+	localSizeKey:    "local_size",
+	bytesKey:        "bytes",
+	queuedKey:       "queued_ns",
+	submittedKey:    "submitted_ns",
+	sampleWeightKey: "sample_weight",
+	beganEarlierKey: "began_earlier_ns",
 }
 
 // Format appends the spelling of each part of a timeline. A group or track comes before its use.
@@ -69,101 +104,56 @@ type Format interface {
 	End(dst []byte, caveats []string) []byte
 }
 
-// flushSize is the size of each write.
-const flushSize = 256 << 10
-
 // layout is the state that lasts for all the traces.
 type layout struct {
-	format Format
-	w      io.Writer
-	out    []byte
-	// One buffer is written while the next is filled, as the kernel's copy is a third of the work.
-	writing []byte
-	written chan error // gets the outcome of that write
-	err     error
-
-	names          map[Name]*Name // by the name as the trace spells it
-	groups, tracks int
-	slice          Slice
-	text           []byte // what the slice's Args point into
+	*output
+	names                     lookup.Hinted[nameKey, Name]
+	nameCount, groups, tracks int
 }
+
+// nameKey is a Name as the trace spells it.
+type nameKey struct{ text, category string }
 
 // Write fits the timelines' clocks, walks them and writes them in a format.
 func Write(w io.Writer, timelines []*timeline.Timeline, format Format) error {
-	l := &layout{format: format, w: w, out: format.Begin(nil), written: make(chan error, 1), names: map[Name]*Name{}}
-	l.written <- nil
+	l := &layout{output: newOutput(w, format)}
 	for i, name := range timeline.Names(timelines) {
 		t := timelines[i]
 		t.Fit()
 		p := newProcess(l, t, name, uint64(i))
 		// Damage is among the caveats.
-		_ = t.Walk(timeline.Visitor{Record: p.record, Call: p.call, Command: p.command, Memory: p.memory, Stop: func() bool { return l.err != nil }})
+		_ = t.Walk(timeline.Visitor{Record: p.record, Call: p.call, Command: p.command, Memory: p.memory, Stop: l.failed.Load})
 		p.showEarlierMemory()
 	}
-	l.out = format.End(l.out, timeline.Caveats(timelines))
-	l.flush()
-	return <-l.written
-}
-
-// flush waits for the previous write and begins the next, unless one has failed.
-func (l *layout) flush() {
-	l.err = <-l.written
-	l.out, l.writing = l.writing[:0], l.out
-	go func(data []byte, err error) {
-		if err == nil {
-			_, err = l.w.Write(data)
-		}
-		l.written <- err
-	}(l.writing, l.err)
-}
-
-func (l *layout) put(out []byte) {
-	if l.out = out; len(out) >= flushSize {
-		l.flush()
-	}
+	caveats := timeline.Caveats(timelines)
+	l.put(func(dst []byte) []byte { return format.End(dst, caveats) })
+	return l.close()
 }
 
 func (l *layout) newGroup(name string) *Group {
 	l.groups++
 	g := &Group{l.groups, name}
-	l.put(l.format.Group(l.out, g))
+	l.put(func(dst []byte) []byte { return l.format.Group(dst, g) })
 	return g
 }
 
 func (l *layout) newTrack(t Track) *Track {
 	l.tracks++
 	t.ID = l.tracks
-	l.put(l.format.Track(l.out, &t))
+	l.put(func(dst []byte) []byte { return l.format.Track(dst, &t) })
 	return &t
 }
 
-func (l *layout) name(text, category string) *Name {
-	key := Name{Text: text, Category: category}
-	name := l.names[key]
+func (l *layout) name(text, category string, hint uint64) *Name {
+	key := nameKey{text, category}
+	name := l.names.Get(&key, hint)
 	if name == nil {
-		name = &Name{len(l.names) + 1, timeline.Demangle(text), category}
-		l.names[key] = name
+		l.nameCount++
+		name = l.names.Add(key)
+		*name = Name{l.nameCount, timeline.Demangle(text), category}
 	}
 	return name
 }
-
-// begin starts the slice that number and textArg add to and emit writes.
-func (l *layout) begin(name *Name, span Span) {
-	l.slice, l.text = Slice{Span: span, Name: name, Args: l.slice.Args[:0]}, l.text[:0]
-}
-
-func (l *layout) number(name string, n int64) {
-	l.slice.Args = append(l.slice.Args, Arg{Name: name, Number: n})
-}
-
-// textArg takes the result of appending to l.text, and adds what was appended unless that is nothing.
-func (l *layout) textArg(name string, text []byte) {
-	if len(text) > len(l.text) {
-		l.slice.Args, l.text = append(l.slice.Args, Arg{Name: name, Text: text[len(l.text):]}), text
-	}
-}
-
-func (l *layout) emit() { l.put(l.format.Slice(l.out, &l.slice)) }
 
 // process is the state for one trace.
 type process struct {
@@ -176,17 +166,15 @@ type process struct {
 	host          *Group
 	memoryTrack   *Track
 	earlierMemory uint64 // in use before the filter's range, and not yet shown
-	threads       map[uint32]*thread
-	lastThread    *thread
+	threads       lookup.Table[uint32, thread]
 	entered       map[int64]int64 // the start of each call that is announced and has not returned
 	callNames     [256]*Name
-	callers       map[uint32]string
 
 	kernelArgs trace.KernelArgs
 	enqueues   trace.Pending[*enqueue]
 	spare      []*enqueue
 	devices    map[trace.Object]*Group
-	queues     map[*timeline.Queue]*queue
+	queues     lookup.Table[trace.Object, queue]
 	dependencies
 
 	queued, submitted *Name
@@ -197,9 +185,9 @@ func newProcess(l *layout, t *timeline.Timeline, name string, index uint64) *pro
 	const flowBits = 38
 	return &process{layout: l, Timeline: t, label: name, flowBase: index<<flowBits + 1, host: l.newGroup(name),
 		spell:   dump.Formatter{Objects: &t.Objects, Limit: dump.DefaultLimit},
-		threads: map[uint32]*thread{}, entered: map[int64]int64{}, callers: map[uint32]string{},
-		devices: map[trace.Object]*Group{}, queues: map[*timeline.Queue]*queue{},
-		queued: l.name("queued", "stage"), submitted: l.name("submitted", "stage")}
+		entered: map[int64]int64{},
+		devices: map[trace.Object]*Group{},
+		queued:  l.name("queued", "stage", 0), submitted: l.name("submitted", "stage", 0)}
 }
 
 // Calls have the even flow ids after flowBase, and dependencies the odd ones.
