@@ -16,9 +16,18 @@ type Allocation struct {
 
 // Allocations follows the SVM and USM allocations of a trace. The zero value is ready.
 type Allocations struct {
-	// Live is in the order of addresses.
-	Live []*Allocation
+	// pages holds them in the order of addresses, and none is empty. In one list, each change would move
+	// half of what may be millions.
+	pages []allocationPage
 }
+
+type allocationPage struct {
+	first       uint64 // the lowest address
+	addresses   []uint64
+	allocations []*Allocation
+}
+
+const maxAllocationPage = 256
 
 // Allocates reports whether a function returns SVM or USM.
 func Allocates(f *api.Func) bool { return f.Result.Kind == api.Address && f.Command == api.NoCommand }
@@ -42,9 +51,7 @@ func (t *Allocations) Add(c *Call) *Allocation {
 	// A free counts at its entry, because another thread may get the address before it returns.
 	if c.Phase == Entered || c.Phase == Whole && c.Status == 0 {
 		for _, address := range Frees(c) {
-			if i := t.after(address) - 1; i >= 0 && t.Live[i].Address == address {
-				t.Live = slices.Delete(t.Live, i, i+1)
-			}
+			t.remove(address)
 		}
 	}
 	if !Allocates(c.Func) || !c.Succeeded() || c.Result == 0 {
@@ -54,18 +61,55 @@ func (t *Allocations) Add(c *Call) *Allocation {
 	if c.Func.ID == api.ClSVMAlloc {
 		a.Shared = c.Arg("flags").Word&api.CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
 	}
-	t.Live = slices.Insert(t.Live, t.after(a.Address), a)
+	t.insert(a)
 	return a
 }
 
-func (t *Allocations) after(address uint64) int {
-	return sort.Search(len(t.Live), func(i int) bool { return t.Live[i].Address > address })
+// locate returns the page and position of the last allocation that begins at or before an address. If there
+// is none they are 0 and -1.
+func (t *Allocations) locate(address uint64) (page, i int) {
+	page = sort.Search(len(t.pages), func(i int) bool { return t.pages[i].first > address }) - 1
+	if page < 0 {
+		return 0, -1
+	}
+	addresses := t.pages[page].addresses
+	return page, sort.Search(len(addresses), func(i int) bool { return addresses[i] > address }) - 1
+}
+
+func (t *Allocations) insert(a *Allocation) {
+	page, i := t.locate(a.Address)
+	if len(t.pages) == 0 {
+		t.pages = make([]allocationPage, 1)
+	}
+	p := &t.pages[page]
+	p.addresses, p.allocations = slices.Insert(p.addresses, i+1, a.Address), slices.Insert(p.allocations, i+1, a)
+	if p.first = p.addresses[0]; len(p.addresses) == maxAllocationPage {
+		const half = maxAllocationPage / 2
+		upper := allocationPage{p.addresses[half], slices.Clone(p.addresses[half:]), slices.Clone(p.allocations[half:])}
+		p.addresses, p.allocations = p.addresses[:half], p.allocations[:half]
+		t.pages = slices.Insert(t.pages, page+1, upper)
+	}
+}
+
+func (t *Allocations) remove(address uint64) {
+	page, i := t.locate(address)
+	if i < 0 || t.pages[page].addresses[i] != address {
+		return
+	}
+	p := &t.pages[page]
+	if p.addresses, p.allocations = slices.Delete(p.addresses, i, i+1), slices.Delete(p.allocations, i, i+1); len(p.addresses) > 0 {
+		p.first = p.addresses[0]
+	} else {
+		t.pages = slices.Delete(t.pages, page, page+1)
+	}
 }
 
 // Find returns the allocation that an address points into or just past, or nil.
 func (t *Allocations) Find(address uint64) *Allocation {
-	if i := t.after(address) - 1; i >= 0 && address-t.Live[i].Address <= t.Live[i].Size {
-		return t.Live[i]
+	if page, i := t.locate(address); i >= 0 {
+		if a := t.pages[page].allocations[i]; address-a.Address <= a.Size {
+			return a
+		}
 	}
 	return nil
 }

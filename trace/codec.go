@@ -1,6 +1,9 @@
 package trace
 
-import "errors"
+import (
+	"errors"
+	"unique"
+)
 
 // codec runs in either direction, so that each record's layout is written down once. Calls are the
 // exception: they are nearly all of a trace, so codec_call.go and decode_call.go each spell out a direction.
@@ -133,8 +136,10 @@ func (c *codec) bytes(v *[]byte) {
 
 func (c *codec) text(v *string) {
 	data := []byte(*v)
-	c.bytes(&data)
-	*v = string(data)
+	if c.bytes(&data); c.decoding {
+		// Thousands of stacks, which readers keep, have the same few functions and files.
+		*v = unique.Make(string(data)).Value()
+	}
 }
 
 // list codes the length of *v and, when decoding, makes room for it.

@@ -55,6 +55,7 @@ type decoder struct {
 	batchSize         int
 	launches          int64
 	open              map[int64]*Call // Entered and not yet Resumed
+	entered           []*Call         // in the batch being filled
 	endTime           int64           // of the End record
 	ended             bool
 	err               error
@@ -107,7 +108,19 @@ func (d *decoder) fill(b *batch) *batch {
 		}
 		b.records = append(b.records, record)
 	}
+	d.keepOpenCalls()
 	return b
+}
+
+// keepOpenCalls copies out of a batch the calls that it entered and did not resume. With many threads, most
+// calls are split, and few so far.
+func (d *decoder) keepOpenCalls() {
+	for _, call := range d.entered {
+		if d.open[call.Index] != nil {
+			d.open[call.Index] = call.Clone()
+		}
+	}
+	d.entered = d.entered[:0]
 }
 
 // decodeOther decodes a record of a kind that is too rare to be worth a place in the batch.
@@ -145,7 +158,7 @@ func (d *decoder) follow(call *Call) {
 	switch {
 	case call.Phase == Whole || d.codec.failed():
 	case call.Phase == Entered:
-		d.open[call.Index] = call.Clone()
+		d.open[call.Index], d.entered = call, append(d.entered, call)
 		d.codec.bad = len(d.open) > maxOpen
 	case d.open[call.Index] != nil && d.open[call.Index].Func == call.Func:
 		delete(d.open, call.Index)

@@ -73,7 +73,7 @@ func (t *KernelArgs) Add(c *Call) {
 		binary.LittleEndian.PutUint64(address[:], c.Args[2].Word)
 		t.set(c, uint64(len(address)), &Arg{Pointer: Read, Data: address[:]}, true)
 	case api.ClSetKernelExecInfo:
-		k, name := t.Get(c.Args[0].Object()), uint32(c.Arg("param_name").Word)
+		k, name := t.Get(c.ObjectAt(0)), uint32(c.Arg("param_name").Word)
 		k.ExecInfo = slices.DeleteFunc(k.ExecInfo, func(old ExecInfo) bool { return old.Name == name })
 		if len(k.ExecInfo) < maxExecInfo {
 			k.ExecInfo = append(k.ExecInfo, ExecInfo{name, Arg{Pointer: Read, Data: bytes.Clone(c.Arg("param_value").Data)}})
@@ -83,13 +83,13 @@ func (t *KernelArgs) Add(c *Call) {
 			t.keep(id, new(KernelState))
 		}
 	case api.ClCloneKernel:
-		t.keep(Object(c.Result), t.Get(c.Args[0].Object()).Clone())
+		t.keep(Object(c.Result), t.Get(c.ObjectAt(0)).Clone())
 	case api.ClRetainKernel:
-		t.Get(c.Args[0].Object()).refs++
+		t.Get(c.ObjectAt(0)).refs++
 	case api.ClReleaseKernel:
-		k := t.Get(c.Args[0].Object())
+		k := t.Get(c.ObjectAt(0))
 		if k.refs--; k.refs == 0 {
-			t.live.Delete(c.Args[0].Object())
+			t.live.Delete(c.ObjectAt(0))
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (t *KernelArgs) keep(id Object, k *KernelState) {
 }
 
 func (t *KernelArgs) set(c *Call, size uint64, value *Arg, isAddress bool) {
-	k, index := t.Get(Object(c.Args[0].Word)), uint32(c.Args[1].Word)
+	k, index := t.Get(c.ObjectAt(0)), uint32(c.Args[1].Word)
 	if index >= maxKernelArgs {
 		return
 	}

@@ -67,6 +67,11 @@ func (o *Info) QueueFlags() uint64 {
 	return properties.Word | properties.Property(api.CL_QUEUE_PROPERTIES)
 }
 
+// OutOfOrder reports whether a queue may run its commands in any order.
+func (o *Info) OutOfOrder() bool {
+	return o.QueueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
+}
+
 // Objects follows the objects of a trace other than events, and forgets those that are gone, so that
 // its size follows the program's. The zero value is ready.
 type Objects struct{ live lookup.Table[Object, Info] }

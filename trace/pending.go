@@ -90,3 +90,20 @@ func (p *Pending[T]) All(yield func(call int64, value T) bool) {
 		}
 	}
 }
+
+// Spares keeps values for reuse, such as those that a Pending points to. The zero value is ready.
+type Spares[T any] []*T
+
+// Get returns a value as it was put back, or a new one.
+func (s *Spares[T]) Get() *T {
+	n := len(*s) - 1
+	if n < 0 {
+		return new(T)
+	}
+	value := (*s)[n]
+	*s = (*s)[:n]
+	return value
+}
+
+// Put takes back a value.
+func (s *Spares[T]) Put(value *T) { *s = append(*s, value) }

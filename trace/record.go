@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"github.com/cltape/cltape/trace/api"
@@ -62,9 +63,11 @@ const (
 )
 
 // Object returns a direct handle, or the first of a list.
-func (a Arg) Object() Object {
-	if a.Pointer == Read && a.Word == 0 {
-		return Object(a.At(0))
+func (a Arg) Object() Object { return a.object() }
+
+func (a *Arg) object() Object {
+	if a.Pointer == Read && a.Word == 0 && len(a.Data) >= 8 {
+		return Object(binary.LittleEndian.Uint64(a.Data))
 	}
 	return Object(a.Word)
 }
@@ -74,7 +77,7 @@ func (a Arg) Len() int { return len(a.Data) / 8 }
 
 // At returns the 8-byte element i, or 0 past the end.
 func (a Arg) At(i int) uint64 {
-	if i >= a.Len() {
+	if i >= len(a.Data)/8 {
 		return 0
 	}
 	return binary.LittleEndian.Uint64(a.Data[8*i:])
@@ -109,10 +112,14 @@ func Text(data []byte) string {
 }
 
 // Number returns the little-endian number in the first 8 bytes of data, or in all if it has fewer.
-func Number(data []byte) uint64 {
-	var word [8]byte
-	copy(word[:], data)
-	return binary.LittleEndian.Uint64(word[:])
+func Number(data []byte) (n uint64) {
+	if len(data) >= 8 {
+		return binary.LittleEndian.Uint64(data)
+	}
+	for i, b := range data {
+		n |= uint64(b) << (8 * i)
+	}
+	return n
 }
 
 // Arg returns the named argument, or the zero Arg if the function has none of that name.
@@ -131,11 +138,19 @@ func (c *Call) ObjectAt(position int) Object {
 	if position < 0 {
 		return 0
 	}
-	a := &c.Args[position]
-	if a.Pointer == Read && a.Word == 0 && len(a.Data) >= 8 {
-		return Object(binary.LittleEndian.Uint64(a.Data))
+	return c.Args[position].object()
+}
+
+// WordsAt visits the 8-byte elements of the argument at a position, or none for -1. It too makes no copy.
+func (c *Call) WordsAt(position int) iter.Seq[uint64] {
+	var data []byte
+	if position >= 0 {
+		data = c.Args[position].Data
 	}
-	return Object(a.Word)
+	return func(yield func(uint64) bool) {
+		for rest := data; len(rest) >= 8 && yield(binary.LittleEndian.Uint64(rest)); rest = rest[8:] {
+		}
+	}
 }
 
 // Returned reports whether the record holds the call's outcome.
@@ -151,10 +166,17 @@ func (c *Call) Blocks() bool {
 
 // Clone returns a copy that outlives the next read.
 func (c *Call) Clone() *Call {
-	clone := *c
+	clone, size := *c, 0
 	clone.Args = slices.Clone(c.Args)
+	for i := range c.Args {
+		size += len(c.Args[i].Data)
+	}
+	data := make([]byte, size) // one allocation for all
 	for i := range clone.Args {
-		clone.Args[i].Data = bytes.Clone(clone.Args[i].Data)
+		if a := &clone.Args[i]; a.Data != nil {
+			n := copy(data, a.Data)
+			a.Data, data = data[:n:n], data[n:]
+		}
 	}
 	return &clone
 }

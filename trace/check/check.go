@@ -41,7 +41,8 @@ type checker struct {
 	arguments   trace.KernelArgs
 	programs    trace.Programs
 	allocations trace.Allocations
-	pending     trace.Pending[timedCommand]
+	pending     trace.Pending[*timedCommand]
+	spare       trace.Spares[timedCommand]
 	exited      bool // the program ran to its end
 
 	failures
@@ -159,26 +160,29 @@ func (k *checker) addCall(c *trace.Call) {
 }
 
 func (k *checker) addCommand(c *trace.Call) {
-	q := k.queueOf(c)
-	m := timedCommand{device: q.device}
-	if k.setOrigin(&m.origin, c); q.device.idle {
+	q, m := k.queueOf(c), k.spare.Get()
+	*m = timedCommand{}
+	if m.device = q.device; q.device.idle {
 		m.stall = k.endStall(q.device, c)
 	}
+	k.setOrigin(&m.origin, c)
 	at := k.enqueue(q, c)
 	if c.Func.Command == api.Launch {
-		k.launch(c, &m.origin, &at)
+		k.launch(c, &m.origin, at)
 	} else {
-		m.upload = k.transfer(c, &m.origin, &at)
+		m.upload = k.transfer(c, &m.origin, at)
 		k.followAllocations(c)
 	}
-	if id := c.At(c.Func.Event).Object(); id != 0 {
-		k.addEvent(id, &m.origin, &at, q.device)
+	if id := c.ObjectAt(c.Func.Event); id != 0 {
+		k.addEvent(id, &m.origin, at, q.device)
 	}
 	if q.device.timed = c.Timed; c.Timed {
 		k.pending.Put(c.Index, m)
+	} else {
+		k.spare.Put(m)
 	}
 	if c.Blocks() {
-		k.order.learn(&at)
+		k.order.learn(at)
 		k.beginStall(q.device, c)
 	}
 }
@@ -188,7 +192,7 @@ func (k *checker) addTiming(t *trace.Timing) {
 	if !ok {
 		return
 	}
-	if !t.Valid() {
+	if k.spare.Put(m); !t.Valid() {
 		k.commandFailed(&m.origin, t.Status)
 		return
 	}

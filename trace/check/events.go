@@ -57,7 +57,7 @@ func (k *checker) addEvent(id trace.Object, o *origin, at *stamp, d *device) {
 
 // followEvent applies a successful call that makes a user event or takes events, and is no command.
 func (k *checker) followEvent(c *trace.Call) {
-	id := c.Args[0].Object()
+	id := c.ObjectAt(0)
 	switch c.Func.ID {
 	case api.ClCreateUserEvent:
 		o, at := k.originOf(c), k.order.closeGate()

@@ -3,11 +3,13 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 	"github.com/cltape/cltape/trace/timeline"
 )
 
@@ -90,7 +92,7 @@ func (k *checker) originOf(c *trace.Call) (o origin) {
 func (k *checker) setOrigin(o *origin, c *trace.Call) {
 	o.call, o.time, o.fn, o.stack = c.Index, c.Start, c.Func, c.Stack
 	if c.Func.Kernel >= 0 {
-		o.kernel = k.objects.Get(c.Args[c.Func.Kernel].Object())
+		o.kernel = k.objects.Get(c.ObjectAt(c.Func.Kernel))
 	}
 }
 
@@ -134,7 +136,7 @@ type findings struct {
 	listed map[group]int // by rule and level alone
 	stacks map[uint32][]trace.Frame
 	// A fault in a loop may recur with every call, and this spares it the hashing of a key.
-	recent [64]struct {
+	recent [1024]struct {
 		key groupKey
 		*Finding
 	}
@@ -149,7 +151,8 @@ func (t *findings) addStack(s *trace.Stack) { t.stacks[s.ID] = slices.Clone(s.Fr
 // note counts an occurrence. If it is the first of its group, the caller is to describe the finding.
 func (t *findings) note(g group, o *origin) (f *Finding, first bool) {
 	key := groupKey{g, o.fn, o.name(), o.stack}
-	slot := &t.recent[(uint(o.fn.ID)+uint(o.stack)+uint(g.variant)+uint(len(key.name)+9*len(g.subject)))%uint(len(t.recent))]
+	hint := lookup.Hint(uint64(o.fn.ID)+uint64(g.level)<<16+uint64(o.stack)<<32, uint64(g.variant), maphash.String(seed, key.name), maphash.String(seed, g.subject))
+	slot := &t.recent[hint%uint64(len(t.recent))]
 	if slot.key != key {
 		slot.key = key
 		slot.Finding, first = t.find(key, o)

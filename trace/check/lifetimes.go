@@ -80,8 +80,8 @@ func (k *checker) checkHandles(c *trace.Call) {
 				k.usedAfterRelease(c, grave, p.object)
 			}
 		} else if !p.isArgument {
-			for j := range a.Len() {
-				if id := trace.Object(a.At(j)); id != 0 && k.grave(id, p.object).id == id {
+			for word := range c.WordsAt(int(p.position)) {
+				if id := trace.Object(word); id != 0 && k.grave(id, p.object).id == id {
 					k.usedAfterRelease(c, k.grave(id, p.object), p.object)
 				}
 			}
@@ -140,7 +140,7 @@ func (k *checker) followObjects(c *trace.Call) {
 		k.objects.AddCall(c)
 		return
 	}
-	o := k.objects.Get(c.Args[0].Object())
+	o := k.objects.Get(c.ObjectAt(0))
 	if k.objects.AddCall(c); o == nil || o.Made == nil {
 		return
 	}
@@ -148,9 +148,9 @@ func (k *checker) followObjects(c *trace.Call) {
 		k.revive(o.ID, o.Kind)
 	} else if o.Refs == 0 {
 		*k.released.slot(o.ID) = release{o.ID, c.Index}
-		k.memory.forget(o.ID)
+		k.memory.views.Delete(o.ID)
 		k.signatures.Forget(o.ID)
-		k.order.forget(o.ID)
+		k.order.queues.Delete(o.ID)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 	"github.com/cltape/cltape/trace/signature"
 )
 
@@ -73,7 +74,6 @@ func (s *storage) String() string {
 
 // view is a memory object: all or part of a storage.
 type view struct {
-	id trace.Object
 	*storage
 	offset, size uint64
 	flags        uint64
@@ -91,36 +91,25 @@ type mappingKey struct {
 const maxMappings = 1 << 12
 
 type memory struct {
-	views       map[trace.Object]*view
-	last        [16]*view
+	views       lookup.Table[trace.Object, view]
 	allocations map[*trace.Allocation]*storage
 	mappings    map[mappingKey]region
 	suspects    []suspect
 }
 
 func newMemory() memory {
-	return memory{views: map[trace.Object]*view{}, allocations: map[*trace.Allocation]*storage{}, mappings: map[mappingKey]region{}}
-}
-
-func (m *memory) slot(id trace.Object) **view { return &m.last[id%trace.Object(len(m.last))] }
-
-func (m *memory) forget(id trace.Object) {
-	delete(m.views, id)
-	*m.slot(id) = nil
+	return memory{allocations: map[*trace.Allocation]*storage{}, mappings: map[mappingKey]region{}}
 }
 
 // viewOf returns a live buffer or image, or nil.
 func (k *checker) viewOf(id trace.Object) *view {
 	if id == 0 {
-		return nil // most arguments are numbers
+		return nil
 	}
-	slot := k.memory.slot(id)
-	if *slot == nil || (*slot).id != id {
-		if *slot = k.memory.views[id]; *slot == nil {
-			return k.newView(k.objects.Get(id))
-		}
+	if v := k.memory.views.Get(id); v != nil {
+		return v
 	}
-	return *slot
+	return k.newView(k.objects.Get(id))
 }
 
 func (k *checker) newView(o *trace.Info) *view {
@@ -128,7 +117,7 @@ func (k *checker) newView(o *trace.Info) *view {
 	if o == nil || o.Kind != api.Mem || o.Refs <= 0 || o.Made.Func.ID == api.ClCreatePipe {
 		return nil
 	}
-	v := &view{id: o.ID, storage: &storage{id: o.ID}, size: o.Made.Arg("size").Word, flags: o.Made.Arg("flags").Word}
+	v := &view{storage: &storage{id: o.ID}, size: o.Made.Arg("size").Word, flags: o.Made.Arg("flags").Word}
 	if region := o.Made.Arg("region"); o.Made.Func.ID == api.ClCreateSubBuffer {
 		v.offset, v.size = region.At(0), region.At(1)
 		// Sub-buffers do not nest, so this goes no deeper on a hostile trace either.
@@ -141,7 +130,7 @@ func (k *checker) newView(o *trace.Info) *view {
 	} else if v.size == 0 {
 		v.size = math.MaxInt64 // an image
 	}
-	k.memory.views[o.ID] = v
+	k.memory.views.Put(o.ID, v)
 	return v
 }
 
@@ -163,18 +152,22 @@ func (k *checker) storageAt(address uint64) *storage {
 
 // launch notes what a kernel may do to the memory in its arguments.
 func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
-	params, args := k.signatures.Of(o.kernel), k.arguments.Get(c.Args[c.Func.Kernel].Object()).Args
-	a := access{region: region{loose: true}}
+	params, args := k.signatures.Of(o.kernel), k.arguments.Get(c.ObjectAt(c.Func.Kernel)).Args
+	var a access
 	a.setCommand(o, at)
-	if c.Func.ID == api.ClEnqueueNDRangeKernel {
-		offset, size := &c.Args[globalOffsetAt], &c.Args[globalSizeAt]
-		if isEmpty(size) {
+	if a.loose = true; c.Func.ID == api.ClEnqueueNDRangeKernel {
+		if isEmpty(c) {
 			return
 		}
-		a.shifted = offset.At(0)|offset.At(1)|offset.At(2) != 0
+		for offset := range c.WordsAt(globalOffsetAt) {
+			a.shifted = a.shifted || offset != 0
+		}
 	}
 	for i := range args {
 		arg := &args[i]
+		if arg.Word == 0 && len(arg.Data) != 8 {
+			continue // a number
+		}
 		a.effect = signature.At(params, arg.Index).Effect
 		if v := k.viewOf(trace.Object(arg.Word)); v != nil {
 			if v.flags&api.CL_MEM_READ_ONLY != 0 {
@@ -184,10 +177,10 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 			}
 			a.low, a.high = v.offset, v.offset+v.size
 			k.touch(v.storage, &a, at.after, c)
-		} else if len(arg.Data) == 8 && k.allocations.Find(arg.At(0)) != nil {
+		} else if address := trace.Number(arg.Data); len(arg.Data) == 8 && k.allocations.Find(address) != nil {
 			// Runtimes carve many arrays from one allocation, so only the first byte counts as touched.
-			a.low, a.high = arg.At(0), arg.At(0)+1
-			if s := k.storageAt(arg.At(0)); s != nil {
+			a.low, a.high = address, address+1
+			if s := k.storageAt(address); s != nil {
 				s.overwrite(&region{high: math.MaxUint64}, a.effect)
 				k.touch(s, &a, at.after, c)
 			}
@@ -197,14 +190,14 @@ func (k *checker) launch(c *trace.Call, o *origin, at *stamp) {
 	}
 }
 
-// isEmpty reports whether a global size has no work-item, which OpenCL 2.1 allows.
-func isEmpty(size *trace.Arg) bool {
-	for i := range size.Len() {
-		if size.At(i) == 0 {
+// isEmpty reports whether a launch has no work-item, which OpenCL 2.1 allows.
+func isEmpty(c *trace.Call) bool {
+	for size := range c.WordsAt(globalSizeAt) {
+		if size == 0 {
 			return true
 		}
 	}
-	return size.Pointer == trace.Null
+	return c.Args[globalSizeAt].Pointer == trace.Null
 }
 
 var (

@@ -3,6 +3,7 @@ package check
 import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // The order of commands is kept in vector clocks. Commands are numbered, and each is put on a chain whose
@@ -25,16 +26,22 @@ type clock []int64
 
 func (c clock) covers(p point) bool { return p.chain < len(c) && c[p.chain] >= p.number }
 
-func (c *clock) add(p point) {
-	for len(*c) <= p.chain {
+func (c *clock) widen(chains int) {
+	for len(*c) < chains {
 		*c = append(*c, 0)
 	}
+}
+
+func (c *clock) add(p point) {
+	c.widen(p.chain + 1)
 	(*c)[p.chain] = max((*c)[p.chain], p.number)
 }
 
 func (c *clock) join(other clock) {
-	for chain := len(other) - 1; chain >= 0; chain-- {
-		c.add(point{chain, other[chain]})
+	c.widen(len(other))
+	own := (*c)[:len(other)]
+	for chain, number := range other {
+		own[chain] = max(own[chain], number)
 	}
 }
 
@@ -45,7 +52,6 @@ type stamp struct {
 }
 
 type queue struct {
-	id         trace.Object
 	device     *device
 	outOfOrder bool
 	before     clock // what every further command comes after
@@ -61,8 +67,7 @@ func (q *queue) everything() clock {
 }
 
 type order struct {
-	queues  map[trace.Object]*queue
-	last    *queue
+	queues  lookup.Table[trace.Object, queue]
 	devices map[trace.Object]*device
 	tips    clock // the last command of each chain
 	// ended is what the program knows to be over. It is one for all threads, since they can tell each
@@ -70,6 +75,7 @@ type order struct {
 	ended    clock
 	commands int64
 	scratch  clock
+	latest   stamp
 
 	closed    int   // user events that are not set
 	allOpen   int64 // how many had been made when that was last 0
@@ -77,42 +83,35 @@ type order struct {
 }
 
 func newOrder() order {
-	return order{queues: map[trace.Object]*queue{}, devices: map[trace.Object]*device{}, tips: clock{gates: 0}}
-}
-
-func (o *order) forget(id trace.Object) {
-	delete(o.queues, id)
-	o.last = nil
+	return order{devices: map[trace.Object]*device{}, tips: clock{gates: 0}}
 }
 
 func (k *checker) queueOf(c *trace.Call) *queue {
 	id, o := k.objects.QueueOf(c), &k.order
-	if o.last != nil && o.last.id == id {
-		return o.last
-	}
-	if o.last = o.queues[id]; o.last == nil {
+	q := o.queues.Get(id)
+	if q == nil {
 		info := k.objects.Get(id)
 		if o.devices[info.Device()] == nil {
 			o.devices[info.Device()] = new(device)
 		}
-		o.last = &queue{id: id, device: o.devices[info.Device()], outOfOrder: info.QueueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
-		o.queues[id] = o.last
+		q = &queue{device: o.devices[info.Device()], outOfOrder: info.OutOfOrder()}
+		o.queues.Put(id, q)
 	}
-	return o.last
+	return q
 }
 
 // enqueue places a command. The stamp holds until the next.
-func (k *checker) enqueue(q *queue, c *trace.Call) stamp {
-	o, f, waits := &k.order, c.Func, c.At(c.Func.WaitList)
+func (k *checker) enqueue(q *queue, c *trace.Call) *stamp {
+	o, f := &k.order, c.Func
 	after := &q.before
 	if q.outOfOrder {
 		after = &o.scratch
-		if *after = append((*after)[:0], q.before...); f.Command == api.Sync && waits.Len() == 0 {
+		if *after = append((*after)[:0], q.before...); f.Command == api.Sync && c.At(f.WaitList).Len() == 0 {
 			after.join(q.all)
 		}
 	}
-	for i := range waits.Len() {
-		if e := k.events.get(trace.Object(waits.At(i))); e != nil {
+	for id := range c.WordsAt(f.WaitList) {
+		if e := k.events.get(trace.Object(id)); e != nil {
 			after.join(e.after)
 		} else {
 			after.join(o.tips)
@@ -132,7 +131,8 @@ func (k *checker) enqueue(q *queue, c *trace.Call) stamp {
 			q.before.join(*after)
 		}
 	}
-	return stamp{at, *after}
+	o.latest.point, o.latest.after = at, *after
+	return &o.latest
 }
 
 func (o *order) chooseChain(after clock, preferred int) int {
@@ -166,9 +166,8 @@ func (k *checker) followWait(c *trace.Call) {
 		k.order.ended.join(q.everything())
 		k.beginStall(q.device, c)
 	case c.Func.ID == api.ClWaitForEvents:
-		list := c.At(c.Func.WaitList)
-		for i := range list.Len() {
-			id := trace.Object(list.At(i))
+		for word := range c.WordsAt(c.Func.WaitList) {
+			id := trace.Object(word)
 			k.sawStatus(id, api.CL_COMPLETE)
 			if e := k.events.get(id); e != nil && e.device != nil {
 				k.beginStall(e.device, c)

@@ -30,7 +30,8 @@ type suspect struct {
 }
 
 func (a *access) setCommand(o *origin, at *stamp) {
-	a.origin, a.point, a.gate = *o, at.point, at.after[gates]
+	a.origin = *o
+	a.point, a.gate = at.point, at.after[gates]
 }
 
 // touch compares a new access with the earlier ones that the program does not know to be over.

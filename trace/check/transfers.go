@@ -50,7 +50,7 @@ func (k *checker) locate(c *trace.Call, p *operand) (*storage, region) {
 		address := c.At(p.address).Word
 		return k.storageAt(address), span(address, c.At(p.size).Word)
 	}
-	v, size := k.viewOf(c.Args[p.mem].Object()), c.At(p.region)
+	v, size := k.viewOf(c.ObjectAt(p.mem)), c.At(p.region)
 	switch {
 	case v == nil:
 		return nil, region{}

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/cltape/cltape/trace"
@@ -40,7 +39,7 @@ type walker struct {
 	batches map[trace.Object]*Batch // by command buffer
 	pending trace.Pending[*Command]
 	batch   []*Command
-	spare   []*Command
+	spare   trace.Spares[Command]
 }
 
 // Walk goes through the trace. The error is that of trace.Reader.Err: what was visited before it is
@@ -98,7 +97,9 @@ func (w *walker) call(c *trace.Call) {
 	if len(w.batch) > 0 {
 		w.flush()
 	}
-	c.Start, c.End = c.Start+w.Shift, c.End+w.Shift
+	if w.Shift != 0 {
+		c.Start, c.End = c.Start+w.Shift, c.End+w.Shift
+	}
 	w.End = max(w.End, c.End)
 	if w.Record != nil {
 		w.Record(c)
@@ -127,26 +128,25 @@ func (w *walker) call(c *trace.Call) {
 }
 
 func (w *walker) enqueue(c *trace.Call, selected bool) {
-	if len(w.spare) == 0 {
-		w.spare = append(w.spare, new(Command))
-	}
-	m := w.spare[len(w.spare)-1]
-	w.spare = w.spare[:len(w.spare)-1]
+	m := w.spare.Get()
 	waits := m.Waits[:0]
 	*m = Command{}
 	m.Call, m.Launch, m.Func, m.Name, m.Queue = c.Index, c.Launch, c.Func, c.Func.Name, w.queueOf(c)
 	m.Thread, m.Stack, m.Entered, m.Returned, m.selected = c.Thread, c.Stack, c.Start, c.End, selected
 	w.describe(m, c)
 
-	for e := range w.waitList(c) {
-		waits = append(waits, e.call)
+	for id := range c.WordsAt(c.Func.WaitList) {
+		if e := w.event(trace.Object(id)); e != nil {
+			waits = append(waits, e.call)
+		}
 	}
 	m.Waits = waits
 	if m.Event = c.ObjectAt(c.Func.Event); m.Event != 0 {
 		if w.events == nil {
 			w.events = make([]event, eventMemory)
 		}
-		w.events[m.Event%eventMemory] = event{id: m.Event, call: c.Index, entered: c.Start, queue: m.Queue.Index}
+		e := &w.events[m.Event%eventMemory]
+		e.id, e.call, e.entered, e.awaited, e.queue = m.Event, c.Index, c.Start, 0, m.Queue.Index
 	}
 	if c.Blocks() {
 		if m.Awaited = c.End; !m.Queue.OutOfOrder {
@@ -177,27 +177,13 @@ func (w *walker) event(id trace.Object) *event {
 	return &w.events[id%eventMemory]
 }
 
-// waitList visits the events in a call's wait list that came from commands.
-func (w *walker) waitList(c *trace.Call) iter.Seq[*event] {
-	return func(yield func(*event) bool) {
-		if c.Func.WaitList < 0 {
-			return
-		}
-		for list := c.Args[c.Func.WaitList].Data; len(list) >= 8; list = list[8:] {
-			if e := w.event(trace.Object(trace.Number(list))); e != nil && !yield(e) {
-				return
-			}
-		}
-	}
-}
-
 func (w *walker) queueOf(c *trace.Call) *Queue {
 	id := w.Objects.QueueOf(c)
 	q := w.queues.Get(id)
 	if q == nil {
 		info := w.Objects.Get(id)
 		q = &Queue{ID: id, Device: info.Device(), DeviceName: w.Objects.Get(info.Device()).Name(), Index: len(w.Queues),
-			OutOfOrder: info.QueueFlags()&api.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0}
+			OutOfOrder: info.OutOfOrder()}
 		w.queues.Put(id, q)
 		w.Queues = append(w.Queues, q)
 	}
@@ -209,7 +195,11 @@ func (w *walker) wait(c *trace.Call) {
 	if q := w.queues.Get(c.ObjectAt(c.Func.Queue)); q != nil && c.Func.ID == api.ClFinish {
 		q.cover(c.Start, c.End)
 	}
-	for e := range w.waitList(c) {
+	for id := range c.WordsAt(c.Func.WaitList) {
+		e := w.event(trace.Object(id))
+		if e == nil {
+			continue
+		}
 		e.awaited = cmp.Or(e.awaited, c.End)
 		if q := w.Queues[e.queue]; !q.OutOfOrder {
 			q.cover(e.entered, c.End)
@@ -268,7 +258,7 @@ func (w *walker) flush() {
 }
 
 func (w *walker) visit(m *Command) {
-	if w.spare = append(w.spare, m); !m.selected {
+	if w.spare.Put(m); !m.selected {
 		return
 	}
 	w.outcomes[m.Outcome]++

@@ -51,7 +51,7 @@ func (p *process) lane(q *queue, tracks *[]*Track, i int, suffix string, order i
 func (p *process) command(m *timeline.Command) {
 	e, _ := p.enqueues.Take(m.Call)
 	if e != nil {
-		p.spare = append(p.spare, e)
+		p.spare.Put(e)
 	}
 	if e == nil || m.Outcome != timeline.Measured || m.Start < 0 {
 		p.depend(m, Span{})

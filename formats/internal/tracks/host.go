@@ -94,11 +94,7 @@ func (p *process) addCaller(stack uint32) {
 }
 
 func (p *process) remember(c *trace.Call, span Span) {
-	if len(p.spare) == 0 {
-		p.spare = append(p.spare, new(enqueue))
-	}
-	e := p.spare[len(p.spare)-1]
-	p.spare = p.spare[:len(p.spare)-1]
+	e := p.spare.Get()
 	e.Span, e.kernelArgs = span, e.kernelArgs[:0]
 	if c.Launch >= 0 {
 		args := p.kernelArgs.Get(c.ObjectAt(c.Func.Kernel)).Args

@@ -172,7 +172,7 @@ type process struct {
 
 	kernelArgs trace.KernelArgs
 	enqueues   trace.Pending[*enqueue]
-	spare      []*enqueue
+	spare      trace.Spares[enqueue]
 	devices    map[trace.Object]*Group
 	queues     lookup.Table[trace.Object, queue]
 	dependencies
