@@ -93,6 +93,7 @@ func Work() error {
 		unix.CloseOnExec(descriptor)
 	}
 	cl.DieOfFaults()
+	scheduleAsBatch()
 	r, err := j.do(w)
 	if err != nil {
 		r.Error, r.PeerGone = err.Error(), errors.Is(err, errPeerGone)
@@ -106,6 +107,14 @@ func Work() error {
 	}
 	os.Exit(0)
 	return nil
+}
+
+// scheduleAsBatch keeps the threads that a driver starts from taking the engine's core whenever they are woken. A
+// CPU's driver has a thread for each core, and wakes them all for every command.
+func scheduleAsBatch() {
+	if current, err := unix.SchedGetAttr(0, 0); err == nil && current.Policy == unix.SCHED_NORMAL {
+		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: current.Nice}, 0) // it only saves time
+	}
 }
 
 func (j *job) do(w *watch) (r report, err error) {
