@@ -16,7 +16,7 @@ func (e *engine) canWait(c *call, q *queue) bool {
 	j := e.job
 	return q.submitted-q.ended >= series && c == &e.call && c.Func.ID == api.ClEnqueueNDRangeKernel && c.Launch >= 0 &&
 		c.At(c.Func.Event).Pointer == trace.Null && e.unset == 0 && e.allocations.version == 0 &&
-		(e.faithful() || c.words[launchLocal] == 0) && !j.recording() && !j.readsBack() && !j.Serial && e.alone.task == nil
+		(e.faithful() || c.words[launchLocal] == 0) && !j.recording() && !j.readsBack() && !j.Serial && j.Racing == nil && e.alone.task == nil
 }
 
 // launchLater stands for submitting a launch that canWait.

@@ -28,16 +28,25 @@ type difference struct {
 	outcome.Mismatch
 	Key   checkKey
 	Bytes uint64
-	// Zeros counts the differing values that are zero in this run, as memory that nothing wrote is.
-	Zeros uint64
-	// Untouched says that nothing shows the kernel to have written at all.
-	Untouched bool
+	// Zeros and Poisoned count the differing values that are what new memory is filled with, in one run or another.
+	Zeros, Poisoned uint64
+	Gaps            []gap
 	// Shared says that it is in shared memory, and Guessed that the bytes were taken for the host's writes.
 	Shared, Guessed bool
-	// Overwrote says that the guess replaced results of this run.
-	Overwrote bool
+	// Of a guess: the commands changed nothing at all; it replaced results of this run; it looks like more of them.
+	Untouched, Overwrote, Alike bool
 	// Hash covers the wrong values, and PeerHash what the other device gave.
 	Hash, PeerHash uint64
+}
+
+// Findings is what a run's checks showed. It is exported only so that a report can carry it.
+type Findings struct {
+	Checked, Unchecked, Tolerated uint64
+	Differences                   []difference
+	Unlisted                      int64     // differences past the limit
+	Lenient                       bool      // retyped bytes passed only by the tolerance
+	Productive                    launchSet // the launches that are seen to have written something right
+	Idler                         string    // a kernel that may have done nothing to new memory that others use
 }
 
 // checkKey names a check in a way that all runs of a trace agree on.
@@ -108,51 +117,73 @@ func (e *engine) uncheck(size uint64) {
 	e.report.Unchecked += size
 }
 
-func isZero(data []byte) bool {
-	return len(data) == 0 || data[0] == 0 && bytes.Equal(data[1:], data[:len(data)-1])
+// isAll reports whether data is one byte, repeated.
+func isAll(data []byte, b byte) bool {
+	return len(data) == 0 || data[0] == b && bytes.Equal(data[1:], data[:len(data)-1])
+}
+
+func isZero(data []byte) bool { return isAll(data, 0) }
+
+// arrays returns the check's pieces, without their types. Those of one launch's argument form a whole.
+func (k *check) arrays() []compare.Array {
+	type argument struct {
+		call    int64
+		element *element
+	}
+	arrays, wholes, at := make([]compare.Array, len(k.history)), map[argument]*compare.Whole{}, uint64(0)
+	for i, p := range k.history {
+		arrays[i] = compare.Array{Offset: p.offset, Base: p.base, Expected: k.expected[at:][:p.size], Actual: k.actual[at:][:p.size]}
+		key := argument{p.call, p.element}
+		if at += p.size; wholes[key] == nil {
+			wholes[key] = new(compare.Whole)
+		}
+		wholes[key].Include(&arrays[i])
+	}
+	return arrays
 }
 
 // compare judges a check piece by piece, each by the type that its last writer gave it.
 func (e *engine) compare(k check, equal bool) {
 	var result compare.Result
-	var blamed, blank writer
-	open, untouched := false, true // of what only a kernel can have written
+	var blamed writer
+	var arrays []compare.Array
+	if equal {
+		k.expected = k.actual
+	} else {
+		arrays = k.arrays()
+	}
 	e.report.Checked += uint64(len(k.actual))
 	at := uint64(0)
-	for _, p := range k.history {
+	for i, p := range k.history {
 		actual := k.actual[at:][:p.size]
 		at += p.size
-		zero := !p.defined && isZero(actual)
-		switch {
-		case !p.defined && !k.exposed && (zero || e.job.Poison && actual[0] != 0):
+		asNew := !p.defined && isAll(actual, e.job.filling())
+		if asNew && !k.exposed {
 			e.uncheck(p.size) // nothing has written it
 			continue
-		case !p.defined && p.signature != nil:
-			open, untouched, blank = true, untouched && zero, p.writer
 		}
 		before := result.Differing
 		if !equal {
-			array := compare.Array{Offset: p.offset, Base: p.base, Expected: k.expected[at-p.size : at], Actual: actual}
+			array, tolerated := arrays[i], result.Tolerated
 			array.Type = e.typeOf(p.writer, !bytes.Equal(array.Expected, actual))
-			tolerated := result.Tolerated
 			result.Add(array, e.job.Tolerance)
 			// From equal inputs, only what the launch itself wrote can differ.
 			e.report.Lenient = e.report.Lenient || p.retyped && result.Tolerated > tolerated && !e.isolated()
 		}
 		if before == 0 && result.Differing > 0 {
 			blamed = p.writer
-		} else if result.Differing == before && p.signature != nil && !zero {
+		} else if result.Differing == before && p.signature != nil && !asNew {
 			e.report.Productive.add(p.launch)
 		}
 	}
 	e.report.Tolerated += result.Tolerated
-	// A kernel that writes nothing, once altered or on another device, passes where the right result is zero.
-	suspect := open && untouched && !e.faithful()
-	if result.Differing == 0 && !suspect {
+	e.noteRace(&k)
+	gaps := e.findGaps(&k)
+	if result.Differing == 0 && len(gaps) == 0 {
 		return
 	}
-	d := e.differenceIn(k.storage, cmp.Or(blamed, blank), &result)
-	if d.Untouched = open && untouched; k.function != nil {
+	d := e.differenceIn(k.storage, blamed, &result)
+	if d.Gaps = gaps; k.function != nil {
 		d.Call, d.Function = k.call, k.function.Name
 	}
 	if e.job.Peer != nil {
@@ -162,14 +193,40 @@ func (e *engine) compare(k check, equal bool) {
 }
 
 func (e *engine) differenceIn(s *storage, w writer, r *compare.Result) difference {
-	d := difference{Key: checkKey{Storage: s.key}, Bytes: r.Bytes, Zeros: r.Zeros, Hash: r.Hash, Shared: s.allocation != nil && s.allocation.view != nil}
+	d := difference{Key: checkKey{Storage: s.key}, Bytes: r.Bytes, Zeros: r.Zeros, Poisoned: r.Poisoned, Hash: r.Hash,
+		Shared: s.allocation != nil && s.allocation.view != nil}
 	d.Mismatch = outcome.Mismatch{Call: e.watch.call, Function: api.Funcs[e.watch.function].Name, Cause: outcome.Differs,
-		Buffer: s.String(), Launch: -1, Type: r.Kind.String(), Index: r.Offset / uint64(r.Kind.Size()), Offset: r.Offset,
+		Buffer: s.String(), Launch: -1, Type: r.Kind.String(), Index: r.Index, Offset: r.Offset,
 		Expected: r.Expected, Actual: r.Actual, Differing: r.Differing, Compared: r.Compared, MaxError: min(r.MaxError, math.MaxFloat64)}
 	if w.signature != nil {
 		d.Launch, d.Kernel = w.launch, w.signature.name
 	}
+	if r.Mixed {
+		d.Struct, d.Member = cmp.Or(w.element.name, "struct"), r.Member
+	}
 	return d
+}
+
+func (g *guess) addUnexplained(value []byte) {
+	if g.unexplained == nil {
+		g.unexplained = new(compare.Profile)
+	}
+	g.unexplained.Add(value)
+}
+
+// resemblesResults reports whether the guessed bytes of an allocation look like what this run's commands changed in it.
+func (a *allocation) resemblesResults(ours []byte) bool {
+	var results compare.Profile
+	unit := uint64(a.writers.At(a.guess.offset).Value.element.storeSize())
+	for _, m := range a.changes {
+		start := m.Address - a.address
+		for at := start; at+unit <= start+m.Shape.Size(); at += unit {
+			if value := ours[at:][:unit]; !bytes.Equal(value, a.view[at:][:unit]) {
+				results.Add(value)
+			}
+		}
+	}
+	return a.guess.unexplained.Resembles(&results, int(unit))
 }
 
 // reportGuess reports the bytes of an allocation that were taken for the host's.
@@ -183,7 +240,7 @@ func (e *engine) reportGuess(a *allocation) {
 	result.Add(compare.Array{Type: compare.Type{compare.UInt}, Offset: g.offset, Base: g.offset, Expected: g.expected[:], Actual: g.actual[:]}, compare.Tolerance{})
 	result.Bytes, result.Differing, result.Compared = g.bytes, (g.bytes+3)/4, a.size/4
 	d := e.differenceIn(a.storage, w, &result)
-	d.Guessed, d.Key.Guessed, d.Overwrote = true, true, g.overwrote
+	d.Guessed, d.Key.Guessed, d.Overwrote, d.Alike = true, true, g.overwrote, g.alike
 	e.addDifference(d)
 }
 

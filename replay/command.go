@@ -50,6 +50,11 @@ func (e *engine) submit(c *call) error {
 // prepare readies a command for the driver, and returns what will hold it back.
 func (e *engine) prepare(c *call) (g *gate, err error) {
 	q, f := c.queue(), c.fn
+	if e.job.Racing != nil {
+		if err := e.awaitTurn(c); err != nil {
+			return nil, err
+		}
+	}
 	if e.unset > 0 {
 		if g = q.next; f.Command == api.Sync && len(c.waits) == 0 {
 			g = q.all
@@ -96,6 +101,11 @@ func (e *engine) submitted(c *call, g *gate) error {
 	v := c.event
 	if c.needsEvent {
 		v.holds++
+	}
+	if e.job.Racing != nil {
+		if err := e.takeTurns(c); err != nil {
+			return err
+		}
 	}
 	if c.waitsLater {
 		v.holds++

@@ -47,6 +47,7 @@ func (e *engine) apply(x effect, q *queue) {
 	default:
 		x.to.copyFrom(x.from)
 	}
+	x.to.race = worse(x.to.race, e.raceOf(e.watch.call))
 	e.touch(x.to.storage, q)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
@@ -17,6 +18,7 @@ import (
 type element struct {
 	layout compare.Type
 	known  bool // layout is all that will be known
+	lanes  int  // how often layout repeats in one vector or pixel, if more than once
 	// What it takes to ask the compiler.
 	name   string
 	units  []*trace.Unit
@@ -31,9 +33,18 @@ func (p *program) elementOf(pointer string) *element {
 	if p.elements[name] == nil {
 		layout := compare.Named(name)
 		p.elements[name] = &element{layout: layout, known: layout != nil || name == "void" || !typeName.MatchString(name),
-			name: name, units: p.Units, device: contextOf(p).device}
+			lanes: lanesOf(name), name: name, units: p.Units, device: contextOf(p).device}
 	}
 	return p.elements[name]
+}
+
+// lanesOf returns the length of a built-in vector type whose layout is that of one lane, or 0.
+func lanesOf(name string) int {
+	if len(compare.Named(name)) != 1 {
+		return 0
+	}
+	lanes, _ := strconv.Atoi(name[len(strings.TrimRight(name, "0123456789")):]) // a scalar has no number
+	return lanes
 }
 
 // storeSize returns how finely the host and a kernel can share an array of the type, up to 4 bytes.
@@ -52,7 +63,7 @@ func (e *engine) typeOf(w writer, matters bool) compare.Type {
 	t := w.element
 	if t != nil && !t.known && matters {
 		t.known = true
-		cl.Unrecorded(func() { t.layout = e.probe(t) })
+		inPrivate(func() { t.layout = e.probe(t) })
 	}
 	// Kernels that take an offset in bytes declare their arrays as characters.
 	if t == nil || t.layout == nil || len(t.layout) == 1 && t.layout[0].Size() == 1 {
@@ -64,7 +75,7 @@ func (e *engine) typeOf(w writer, matters bool) compare.Type {
 }
 
 // probe learns the layout of a typedef or a struct, which argument info gives only the name of. It adds
-// a kernel to the source that sets every scalar of the type to one value, and looks at the bytes.
+// a kernel to the source that sets every scalar of the type to 1 and to -1, and looks at the bytes.
 func (e *engine) probe(t *element) compare.Type {
 	// The count of values is a multiple of every vector's length.
 	const values, maxSize = 96, 1024
@@ -76,19 +87,20 @@ func (e *engine) probe(t *element) compare.Type {
 		return nil
 	}
 	suffix := fmt.Sprintf(`
+#pragma clang diagnostic ignored "-Wint-conversion"
 __kernel void cltape_probe(__global ulong *cltape_out) {
-  %[1]s cltape_values[%[2]d] = {%[3]s};
+  %[1]s cltape_one[%[2]d] = {%[3]s}, cltape_minus_one[%[2]d] = {%[4]s};
   cltape_out[0] = sizeof(%[1]s);
-  for (uint cltape_i = 0; cltape_i < sizeof(%[1]s) && cltape_i < %[4]d; cltape_i++)
-    ((__global uchar *)(cltape_out + 1))[cltape_i] = ((uchar *)cltape_values)[cltape_i];
+  for (uint cltape_i = 0; cltape_i < sizeof(%[1]s) && cltape_i < %[5]d; cltape_i++) {
+    ((__global uchar *)(cltape_out + 1))[cltape_i] = ((uchar *)cltape_one)[cltape_i];
+    ((__global uchar *)(cltape_out + 1))[%[5]d + cltape_i] = ((uchar *)cltape_minus_one)[cltape_i];
+  }
 }
-`, t.name, values, strings.Repeat(compare.Sample+",", values), maxSize)
+`, t.name, values, strings.Repeat("1,", values), strings.Repeat("-1,", values), maxSize)
 	// The program's own context may be gone by now. Each step fails if the one before did.
 	p := t.device.platform
-	x := &context{object: object{kind: api.Context, platform: p}, device: t.device, devices: []uint64{t.device.handle}}
-	x.handle, _ = p.Make(api.ClCreateContext, 0, 1, cl.List(t.device.handle))
-	defer p.Do(api.ClReleaseContext, x.handle)
-	defer x.close(e)
+	x, release := e.privateContext(t.device)
+	defer release()
 	program, err := e.construct(x, slices.Concat(t.units[i:i+1], t.units[:i], t.units[i+1:]), suffix)
 	defer p.Do(api.ClReleaseProgram, program)
 	if err != nil {
@@ -96,7 +108,7 @@ __kernel void cltape_probe(__global ulong *cltape_out) {
 	}
 	kernel, _ := p.Make(api.ClCreateKernel, program, cl.Text("cltape_probe"))
 	defer p.Do(api.ClReleaseKernel, kernel)
-	answer := cl.Space(8 + maxSize)
+	answer := cl.Space(8 + 2*maxSize)
 	buffer, _ := p.Make(api.ClCreateBuffer, x.handle, 0, uint64(len(answer)))
 	defer p.Do(api.ClReleaseMemObject, buffer)
 	if p.Do(api.ClSetKernelArg, kernel, 0, 8, cl.List(buffer)) != nil ||
@@ -104,5 +116,6 @@ __kernel void cltape_probe(__global ulong *cltape_out) {
 		p.Do(api.ClEnqueueReadBuffer, x.quiet, buffer, 1, 0, uint64(len(answer)), cl.Address(answer)) != nil || trace.Number(answer) > maxSize {
 		return nil
 	}
-	return compare.FromSample(answer[8:][:trace.Number(answer)])
+	size := trace.Number(answer)
+	return compare.FromSamples(answer[8:][:size], answer[8+maxSize:][:size])
 }

@@ -43,6 +43,7 @@ type engine struct {
 	shared      sharedMemory
 	steps       steps
 	alone       soloist
+	order       ordering
 }
 
 // errStopped ends a run that has reported a difference after which the trace no longer applies.

@@ -83,6 +83,9 @@ func (e *engine) setUserEvent(c *call) error {
 		e.unset--
 	}
 	e.aborted = e.aborted || int32(c.word("execution_status")) < 0
+	if e.job.Racing != nil {
+		return e.takeTurns(c)
+	}
 	return cmp.Or(e.closeUnmapped(), e.resumeAlone(), e.checkpoint())
 }
 

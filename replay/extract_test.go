@@ -180,13 +180,13 @@ func TestReproducerJudgesFloatsAsReplayDoes(t *testing.T) {
 func TestExtractOfZerosCatchesAnIdleKernel(t *testing.T) {
 	env := cltest.PoCL(t)
 	one := filepath.Join(t.TempDir(), "one.cltape")
-	extract(t, env, outcome.Match, record(t, env, "results/zeros"), "--launch=0", "-o", one)
+	extract(t, env, outcome.Match, record(t, env, "unwritten/zeros"), "--kernel=zeros", "-o", one)
 	replay(t, env, outcome.Mismatched, one, "--build-options=-DIDLE", "--once")
 }
 
 func TestReproducerKeepsIntegersExactBesideFloats(t *testing.T) {
 	env := cltest.PoCL(t)
-	program := reproducer(t, env, record(t, env, "results/two_types"), "--launch=0:1")
+	program := reproducer(t, env, record(t, env, "results/two_types", "even"), "--launch=0:1")
 	env.Run(t, program, "-b", "-DERROR=1e-6f").Want(t, 0)
 	env.Run(t, program, "-b", "-DFLIP").Want(t, 1, "at index 7")
 }

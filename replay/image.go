@@ -65,7 +65,7 @@ func describeImage(c *trace.Call) *image {
 	} else if kind = channelKinds[uint32(format>>32)]; kind != compare.Byte {
 		m.pixelSize = uint64(kind.Size()) * channelCounts[uint32(format)]
 	}
-	m.element = &element{layout: compare.Type{kind}, known: true}
+	m.element = &element{layout: compare.Type{kind}, known: true, lanes: int(m.pixelSize) / kind.Size()}
 	return m
 }
 

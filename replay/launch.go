@@ -56,14 +56,14 @@ func (e *engine) launch(c *call) error {
 	if c.Launch >= 0 {
 		e.report.Launches++
 	}
-	e.wrote(&k.kernelState, writer{launch: c.Launch, call: c.Index, signature: k.signature}, q)
+	e.wrote(&k.kernelState, writer{launch: c.Launch, call: c.Index, signature: k.signature, counts: e.countsOf(c, k)}, q)
 	if weight > 0 {
 		err = e.keep(q, kept{event: c.event, times: k.signature.times, weight: weight})
 	}
 	if e.job.Serial && err == nil {
 		err = e.drain()
 	}
-	return cmp.Or(err, e.afterRetyping(priors), e.checkpoint())
+	return cmp.Or(err, e.afterRetyping(priors), e.glance(k, q), e.checkpoint())
 }
 
 func (e *engine) launchNow(c *call, k *kernel, g *gate) error {
@@ -124,10 +124,14 @@ func (e *engine) reachesAll(s *kernelState) bool {
 // wrote takes note of what a queue's latest command, a launch, could write.
 func (e *engine) wrote(s *kernelState, w writer, q *queue) {
 	given := true
+	var racy *race
+	if e.job.Racing != nil {
+		racy = e.raceOfLaunch(s, w)
+	}
 	mark := func(st *storage, start, end uint64) {
 		w.retyped = e.retypesRange(w.element, st, start, end)
 		st.writers.Set(start, end, w)
-		st.exposed = true
+		st.exposed, st.race = true, worse(st.race, racy)
 		e.reach(st, q, given)
 		e.steps.mark(st)
 	}

@@ -69,7 +69,9 @@ func Devices(ctx stdcontext.Context, console Console) ([]outcome.Device, error) 
 type session struct {
 	ctx   stdcontext.Context
 	job   job
-	trace *os.File
+	file  *trace.File
+	trace *os.File          // the same, for workers
+	races map[checkKey]race // that reach each check, once they have been followed
 }
 
 // Run replays a trace. An error means that it could not, and says why.
@@ -87,7 +89,7 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	s := &session{ctx: ctx, trace: source, job: job{Options: o, Name: file.Path, Size: file.Size, Scratch: scratch}}
+	s := &session{ctx: ctx, file: file, trace: source, job: job{Options: o, Name: file.Path, Size: file.Size, Scratch: scratch}}
 	var edited []string
 	if o.SourceDir != "" {
 		if s.job.Edits, edited, err = sources.ReadEdits(file, o.SourceDir); err != nil {
@@ -111,9 +113,6 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 		return nil, s.pinpoint(err)
 	}
 	result := s.judge(r)
-	if !o.Once {
-		remarkOnRace(file, result)
-	}
 	result.Remarks = append(result.Remarks, edited...)
 	if result.Output = output; other != nil {
 		result.Against = other.Devices

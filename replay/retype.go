@@ -41,42 +41,64 @@ type prior struct {
 	writers []spans.Span[writer]
 }
 
+// targets visits the storages that a kernel's arguments lead to, each with its parameter and the offset that
+// the argument names.
+func (e *engine) targets(k *kernel, visit func(s *storage, offset uint64, p param)) {
+	for i := range k.args {
+		p := k.signature.params[i]
+		if m, ok := k.args[i].object.(*memory); ok && m.storage != nil {
+			p.readOnly = p.readOnly || m.readOnly
+			visit(m.storage, m.offset, p)
+		}
+		for _, address := range k.args[i].addresses {
+			if a := lookup(&e.allocations.recorded, address); a != nil {
+				visit(a.storage, address-a.address, p)
+			}
+		}
+	}
+}
+
 // beforeRetyping saves the storages that a launch is about to retype, in a run that watches for that.
 func (e *engine) beforeRetyping(k *kernel) (map[*storage]prior, error) {
 	if !e.job.Watchful {
 		return nil, nil
 	}
+	type place struct {
+		storage *storage
+		offset  uint64
+	}
+	types, watched := map[place]*element{}, map[*storage]bool{}
+	e.targets(k, func(s *storage, offset uint64, p param) {
+		if p.readOnly {
+			return
+		}
+		// What changes under two types at once could be of either, so it stays retyped.
+		if other, again := types[place{s, offset}]; again && other != p.element {
+			watched[s] = false
+		} else if _, decided := watched[s]; !decided && e.retypesRange(p.element, s, 0, s.size) {
+			watched[s] = true
+		}
+		types[place{s, offset}] = p.element
+	})
 	priors := map[*storage]prior{}
-	for i := range k.args {
-		param := &k.signature.params[i]
-		var reached []*storage
-		if m, ok := k.args[i].object.(*memory); ok && m.storage != nil && !m.readOnly {
-			reached = append(reached, m.storage)
+	for s, watch := range watched {
+		if !watch {
+			continue
 		}
-		for _, address := range k.args[i].addresses {
-			if a := lookup(&e.allocations.recorded, address); a != nil {
-				reached = append(reached, a.storage)
-			}
+		// A launch that a user event holds back cannot be watched, so its bytes stay retyped.
+		if err := e.drain(); err != nil || !e.idle() {
+			return nil, err
 		}
-		for _, s := range reached {
-			if param.readOnly || !e.retypesRange(param.element, s, 0, s.size) {
-				continue
-			}
-			// A launch that a user event holds back cannot be watched, so its bytes stay retyped.
-			if err := e.drain(); err != nil || !e.idle() {
-				return nil, err
-			}
-			data, err := s.read(0, s.size)
-			if err != nil {
-				return nil, err
-			}
-			priors[s] = prior{data, slices.Collect(s.writers.Parts(0, s.size))}
+		data, err := s.read(0, s.size)
+		if err != nil {
+			return nil, err
 		}
+		priors[s] = prior{data, slices.Collect(s.writers.Parts(0, s.size))}
 	}
 	return priors, nil
 }
 
-// afterRetyping gives back to their former writers the bytes before the first and after the last that a launch changed.
+// afterRetyping gives back to their former writers the values that a launch left unchanged.
 func (e *engine) afterRetyping(priors map[*storage]prior) error {
 	for s, p := range priors {
 		if err := e.drain(); err != nil || !e.idle() {
@@ -86,55 +108,52 @@ func (e *engine) afterRetyping(priors map[*storage]prior) error {
 		if err != nil {
 			return err
 		}
+		var writers spans.Map[writer] // made anew, as only appending to one is quick
 		for _, old := range p.writers {
-			for _, now := range slices.Collect(s.writers.Parts(old.Start, old.End)) {
-				if !now.Value.retyped {
-					continue
-				}
-				start, end := changedRange(p.data, data, now.Start, now.End)
-				if old.Value.signature == nil {
-					start, end = now.Start, now.End
-				}
-				s.writers.Set(now.Start, now.End, old.Value)
-				if now.Value.retyped = false; start < end {
-					s.writers.Set(start, end, now.Value)
-				}
+			for now := range s.writers.Parts(old.Start, old.End) {
+				e.divide(&writers, old.Value, now, p.data, data)
 			}
 		}
+		s.writers = writers
 	}
 	return nil
 }
 
-// changedRange narrows a range to what differs in it, without splitting an aligned scalar.
-func changedRange(before, after []byte, start, end uint64) (uint64, uint64) {
-	const scalar = 8
-	for start < end {
-		next := min(end, (start/scalar+1)*scalar)
-		if !bytes.Equal(before[start:next], after[start:next]) {
-			break
-		}
-		start = next
+// divide appends a range to writers, with each value under the launch that changed it or under its former writer.
+func (e *engine) divide(writers *spans.Map[writer], former writer, now spans.Span[writer], before, after []byte) {
+	const maxSpans = 1 << 20
+	settled := now.Value
+	settled.retyped = false
+	switch {
+	case now.Value.signature == nil:
+		return
+	case !now.Value.retyped || former.signature == nil:
+		writers.Set(now.Start, now.End, settled)
+		return
+	case isZero(before[now.Start:now.End]) && !isZero(after[now.Start:now.End]):
+		former = now.Value // kernels clear memory under any type, and the zeros that remain may well be results
 	}
-	for start < end {
-		previous := max(start, (end-1)/scalar*scalar)
-		if !bytes.Equal(before[previous:end], after[previous:end]) {
-			break
-		}
-		end = previous
+	unit := uint64(4)
+	if layout := e.typeOf(now.Value, true); len(layout) > 0 && !layout.Mixed() {
+		unit = uint64(layout[0].Size())
 	}
-	return start, end
+	for at := now.Start; at < now.End; {
+		end, w := min(now.End, at+unit-(at-now.Value.base)%unit), settled
+		if writers.Len() >= maxSpans {
+			end, w = now.End, now.Value
+		} else if bytes.Equal(before[at:end], after[at:end]) {
+			w = former
+		}
+		writers.Set(at, end, w)
+		at = end
+	}
 }
 
 // settleTypes judges again by what launches really changed, if retyped bytes passed only by the tolerance.
 func (s *session) settleTypes(r *report) {
-	if r.Lenient && !s.job.Once {
+	if r.Lenient && !s.job.Watchful {
 		if watched, err := s.again(func(j *job) { j.Watchful = true }); err == nil {
-			s.job.Watchful = true
-			r.Differences, r.Unlisted, r.Tolerated, r.Lenient = watched.Differences, watched.Unlisted, watched.Tolerated, watched.Lenient
+			s.job.Watchful, r.Findings = true, watched.Findings
 		}
-	}
-	if r.Lenient {
-		r.Doubtful = true
-		r.Remarks = append(r.Remarks, "some values passed as floating-point, but an earlier kernel took them for another type; --exact or --against settles it")
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/trace"
+	"github.com/cltape/cltape/trace/compare"
 	"golang.org/x/sys/unix"
 )
 
@@ -34,6 +35,9 @@ type guess struct {
 	bytes, offset    uint64
 	expected, actual [4]byte
 	overwrote        bool // some were results of this run
+	// unexplained is those that changed with nothing submitted since, and alike says that they look like results.
+	unexplained *compare.Profile
+	alike       bool
 }
 
 type sharedMemory struct {
@@ -206,6 +210,9 @@ func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory)
 					copy(a.guess.expected[:], recorded[i:])
 					copy(a.guess.actual[:], ours[i:])
 				}
+				if m.Role == trace.Settled {
+					a.guess.addUnexplained(recorded[i:stop])
+				}
 				a.guess.bytes += uint64(copy(before[i:stop], recorded[i:stop]))
 			}
 		}
@@ -266,6 +273,7 @@ func (e *engine) settleAllocation(a *allocation) (changed bool, err error) {
 			return false, err
 		}
 	}
+	a.guess.alike = a.guess.unexplained != nil && a.resemblesResults(ours)
 	for _, m := range a.changes {
 		offset, size := m.Address-a.address, m.Shape.Size()
 		changed = changed || e.differs(a.view[offset:][:size], ours[offset:][:size], offset)

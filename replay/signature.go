@@ -16,6 +16,11 @@ type signature struct {
 	name   string
 	params []param
 	times  *kernelTimes
+	units  []*trace.Unit
+
+	glanced  bool // at what a launch of it wrote
+	searched bool // for a race
+	race     *race
 }
 
 type param struct {
@@ -37,7 +42,7 @@ func (e *engine) signatureOf(p *program, name string, kernel uint64) *signature 
 	if s := p.signatures[name]; s != nil {
 		return s
 	}
-	s := &signature{name: name, times: e.times.of(name)}
+	s := &signature{name: name, times: e.times.of(name), units: p.Units}
 	s.params = make([]param, uint32(p.platform.Number(api.ClGetKernelInfo, kernel, api.CL_KERNEL_NUM_ARGS)))
 	for i := range s.params {
 		if s.params[i] = p.askDriver(kernel, i); s.params[i] != (param{}) {

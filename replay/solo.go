@@ -74,18 +74,16 @@ func (e *engine) launchAlone(c *call) error {
 
 // holdBack makes c wait for the launch that it stands for.
 func (s *solo) holdBack(c *call) error {
-	e, x := s.e, contextOf(s.queue)
+	e := s.e
 	ready := ownCall(api.ClEnqueueMarkerWithWaitList, s.queue, c.waits)
 	if err := e.skipCommand(ready); err != nil {
 		return err
 	}
-	handle, err := x.platform.Make(api.ClCreateUserEvent, x.handle)
+	done, err := e.ownUserEvent(contextOf(s.queue))
 	if err != nil {
 		return err
 	}
-	s.state, s.ready, s.done = s.kernel.clone(), ready.event, &event{object: newObject(api.Event, handle, x), unset: true}
-	s.done.gate = &gate{event: s.done}
-	e.unset++
+	s.state, s.ready, s.done = s.kernel.clone(), ready.event, done
 	for _, o := range s.needs() {
 		o.base().holds++
 	}
@@ -96,7 +94,7 @@ func (s *solo) holdBack(c *call) error {
 
 // needs returns the objects that the program may release while the launch is held back.
 func (s *solo) needs() []entity {
-	objects := []entity{s.queue, s.kernel, s.done}
+	objects := []entity{s.queue, s.kernel}
 	for _, a := range s.state.args {
 		if a.object != nil {
 			objects = append(objects, a.object)
@@ -133,9 +131,7 @@ func (s *solo) resume() error {
 		err = s.start()
 	}
 	_ = e.restoreKernel(k, current) // an argument that is refused now must be set again before a launch
-	s.done.unset = false
-	e.unset--
-	err = cmp.Or(err, k.platform.Do(api.ClSetUserEventStatus, s.done.handle, api.CL_COMPLETE), e.letGo(s.ready))
+	err = cmp.Or(err, e.setOwnUserEvent(s.done), e.letGo(s.ready))
 	for _, o := range s.needs() {
 		err = cmp.Or(err, e.letGo(o))
 	}

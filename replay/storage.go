@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -30,7 +31,9 @@ type storage struct {
 	// holdsPointers says that a kernel may get from it to other allocations.
 	holdsPointers bool
 	dirty         bool // it is in steps.dirty
-	mappings      []*mapping
+	freshness
+	race     *race // the worst that its bytes may depend on, in a run that follows races
+	mappings []*mapping
 }
 
 // writer is the last launch that could write some bytes. The zero value stands for the host.
@@ -39,6 +42,7 @@ type writer struct {
 	signature    *signature
 	element      *element // nil if unknown
 	base         uint64   // an offset at which an element begins
+	counts       *counts  // in a run on poison
 	retyped      bool     // an earlier launch gave them another type, and may be the one that wrote them
 }
 
@@ -58,8 +62,9 @@ func (s *storage) gone() bool {
 	return s.allocation != nil && s.allocation.freed || s.memory != nil && s.memory.handle == 0
 }
 
-// transfer copies between a range and the host, and waits. The range of an image is all of it.
-func (s *storage) transfer(offset uint64, data []byte, write bool) error {
+// transfer copies between a range and the host on one of the context's own queues, and waits. The range of an
+// image is all of it.
+func (s *storage) transfer(queue *uint64, offset uint64, data []byte, write bool) error {
 	x, size, host := s.context, uint64(len(data)), cl.Address(data)
 	pick := func(read, written api.ID) api.ID {
 		if write {
@@ -77,29 +82,37 @@ func (s *storage) transfer(offset uint64, data []byte, write bool) error {
 		copy(data, cl.At(a.ours+offset, size))
 		return nil
 	case a != nil && write:
-		return x.platform.Do(a.copier(), x.ownQueue(&x.side), 1, a.ours+offset, host, size)
+		return x.platform.Do(a.copier(), x.ownQueue(queue), 1, a.ours+offset, host, size)
 	case a != nil:
-		return x.platform.Do(a.copier(), x.ownQueue(&x.side), 1, host, a.ours+offset, size)
+		return x.platform.Do(a.copier(), x.ownQueue(queue), 1, host, a.ours+offset, size)
 	case s.memory.image != nil:
-		return x.platform.Do(pick(api.ClEnqueueReadImage, api.ClEnqueueWriteImage), x.ownQueue(&x.side), s.memory.handle, 1,
+		return x.platform.Do(pick(api.ClEnqueueReadImage, api.ClEnqueueWriteImage), x.ownQueue(queue), s.memory.handle, 1,
 			cl.List(0, 0, 0), cl.List(s.memory.image.extent[:]...), 0, 0, host)
 	}
-	return x.platform.Do(pick(api.ClEnqueueReadBuffer, api.ClEnqueueWriteBuffer), x.ownQueue(&x.side), s.memory.handle, 1, offset, size, host)
+	return x.platform.Do(pick(api.ClEnqueueReadBuffer, api.ClEnqueueWriteBuffer), x.ownQueue(queue), s.memory.handle, 1, offset, size, host)
 }
 
 // read returns a range as it is on the device. Commands that write it must have ended.
 func (s *storage) read(offset, size uint64) ([]byte, error) {
 	data := make([]byte, size)
-	return data, s.transfer(offset, data, false)
+	return data, s.transfer(&s.context.side, offset, data, false)
 }
 
 // write replaces a range on the device. Commands that use it must have ended.
 func (s *storage) write(offset uint64, data []byte) error {
-	err := s.transfer(offset, data, true)
+	err := s.transfer(&s.context.side, offset, data, true)
 	if x := s.context; err == nil && x.side != 0 && (s.allocation == nil || !s.allocation.direct) {
 		err = x.platform.Do(api.ClFinish, x.side) // a write may return once the driver has copied its source
 	}
 	return err
+}
+
+// filling returns the byte with which the job fills new memory.
+func (j *job) filling() byte {
+	if j.Poison {
+		return compare.Poison
+	}
+	return 0
 }
 
 // fill gives new storage known contents, so that two runs agree on it and can tell what was written.
@@ -110,13 +123,8 @@ func (e *engine) fill(s *storage) {
 	if !e.plan.outputs && !e.job.readsBack() {
 		return
 	}
-	e.report.Filled = true
-	pattern := cl.Space(16)
-	if e.job.Poison {
-		for i := range pattern {
-			pattern[i] = compare.Poison
-		}
-	}
+	e.report.Filled, s.fresh = true, true
+	pattern := bytes.Repeat([]byte{e.job.filling()}, 16)
 	unit := min(uint64(len(pattern)), 1<<bits.TrailingZeros64(s.size))
 	x := s.context
 	if x.device.version < "1.2" {
@@ -126,21 +134,17 @@ func (e *engine) fill(s *storage) {
 		// If the driver refuses, whatever differs in this memory is reported.
 		switch q := x.ownQueue(&x.quiet); {
 		case s.allocation != nil:
-			_ = x.platform.Do(s.allocation.filler(), q, s.allocation.ours, cl.Address(pattern), unit, s.size)
+			_ = x.platform.Do(s.allocation.filler(), q, s.allocation.ours, cl.Temp(pattern), unit, s.size)
+		case s.memory.image != nil && e.job.Poison: // a colour would be converted
+			_ = s.write(0, bytes.Repeat(pattern[:1], int(s.size)))
 		case s.memory.image != nil:
-			if e.job.Poison {
-				copy(pattern, cl.At(cl.List(halves, halves), 16))
-			}
-			_ = x.platform.Do(api.ClEnqueueFillImage, q, s.memory.handle, cl.Address(pattern), cl.List(0, 0, 0), cl.List(s.memory.image.extent[:]...))
+			_ = x.platform.Do(api.ClEnqueueFillImage, q, s.memory.handle, cl.Temp(pattern), cl.List(0, 0, 0), cl.List(s.memory.image.extent[:]...))
 		default:
-			_ = x.platform.Do(api.ClEnqueueFillBuffer, q, s.memory.handle, cl.Address(pattern), unit, 0, s.size)
+			_ = x.platform.Do(api.ClEnqueueFillBuffer, q, s.memory.handle, cl.Temp(pattern), unit, 0, s.size)
 		}
 		_ = x.platform.Do(api.ClFinish, x.quiet)
 	})
 }
-
-// halves is two channels of a colour that no format rounds to zero: near 0.65 as floats, large as integers.
-const halves = 0x3f25a5a5_3f25a5a5
 
 // region is where a command's bytes lie in a storage.
 type region struct {
@@ -193,7 +197,9 @@ func (r region) written(certain bool) {
 			r.writers.Clear(start, start+size)
 		}
 	}
-	r.exposed = r.exposed || !certain
+	if r.exposed = r.exposed || !certain; certain && r.shape.Size() == r.size {
+		r.race = nil
+	}
 }
 
 // piece is a part of a region with one history.
@@ -218,7 +224,7 @@ func (r region) pieces() (list []piece) {
 // copyFrom gives a region the history of one of the same size.
 func (r region) copyFrom(source region) {
 	pieces, used := source.pieces(), uint64(0)
-	r.holdsPointers = r.holdsPointers || source.holdsPointers
+	r.holdsPointers, r.race = r.holdsPointers || source.holdsPointers, worse(r.race, source.race)
 	for at, size := range runs(r.shape) {
 		for start, end := r.offset+at, r.offset+at+size; start < end && len(pieces) > 0; {
 			p := pieces[0]

@@ -15,6 +15,8 @@ type target struct {
 	used    []*device // without repeats
 	// same says that each recorded device has a twin of its own here, with the same name and driver.
 	same bool
+	// homeHere says that this machine has such twins, whether they are used or not.
+	homeHere bool
 	// sameVendor says that the platforms have the recorded names, so they know the same options.
 	sameVendor bool
 	// sameDriver says that they also take the recorded binaries.
@@ -31,6 +33,7 @@ func (j *job) choose(p *plan, all []*device) (*target, error) {
 		return nil, err
 	}
 	t := newTarget(p, candidates, all)
+	t.homeHere = newTarget(p, all, all).same
 	if j.Peer == nil || !j.Peer.Sends {
 		return t, nil
 	}

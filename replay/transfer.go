@@ -155,6 +155,7 @@ func (e *engine) move(c *call, t *transfer, toDevice bool, bind func(ours uint64
 			return err
 		}
 		t.written(s != nil)
+		t.race = worse(t.race, e.raceOf(c.Index))
 		e.touch(t.storage, c.queue())
 		return e.keepSource(c, s)
 	}

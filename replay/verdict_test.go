@@ -51,53 +51,26 @@ func TestFloatTolerance(t *testing.T) {
 
 func TestIntegersDoNotPassForFloats(t *testing.T) {
 	env := cltest.PoCL(t)
-	path := record(t, env, "results/two_types")
-	m := replay(t, env, outcome.Mismatched, path, "--build-options=-DFLIP").Mismatches[0]
-	if m.Type != "int" || m.Index != 7 || m.Kernel != "large" {
-		t.Errorf("the flipped bit is reported as %+v", m)
+	for _, kernel := range []string{"second_half", "even"} {
+		path := record(t, env, "results/two_types", kernel)
+		m := replay(t, env, outcome.Mismatched, path, "--build-options=-DFLIP").Mismatches[0]
+		if m.Type != "int" || m.Index != 7 || m.Kernel != "large" {
+			t.Errorf("beside the floats of %s, the flipped bit is reported as %+v", kernel, m)
+		}
+		replay(t, env, outcome.Unchecked, path, "--build-options=-DFLIP", "--once")
+		replay(t, env, outcome.Match, path, "--build-options=-DERROR=1e-6f")
 	}
-	replay(t, env, outcome.Unchecked, path, "--build-options=-DFLIP", "--once")
-	replay(t, env, outcome.Match, path, "--build-options=-DERROR=1e-6f")
+	replay(t, env, outcome.Unchecked, record(t, env, "results/two_types_at_once"), "--build-options=-DERROR=1e-6f")
 }
 
-func TestKernelThatWritesNothing(t *testing.T) {
+func TestMixedStructsAreCountedWhole(t *testing.T) {
 	env := cltest.PoCL(t)
-	for _, name := range []string{"results/integers", "results/zeros", "shared/host_writes_between_launches"} {
-		t.Run(name, func(t *testing.T) {
-			path := record(t, env, name)
-			wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DIDLE"), outcome.Unwritten)
-			// The replay cannot know of this change, which is how a driver's fault looks.
-			if name != "results/zeros" {
-				wantCause(t, replay(t, env.With("POCL_EXTRA_BUILD_FLAGS=-DIDLE"), outcome.Mismatched, path), outcome.Unwritten)
-			}
-		})
-	}
-}
-
-func TestZerosThatAnotherDeviceDoesNotWrite(t *testing.T) {
-	path := record(t, cltest.Rusticl(t), "results/zeros")
-	replay(t, cltest.PoCL(t), outcome.Match, path)
-	wantText(t, replay(t, quirky(t, "idle"), outcome.Unchecked, path).Remarks, "does not write the zeros")
-}
-
-func TestKernelThatWritesTooLittle(t *testing.T) {
-	env := cltest.PoCL(t)
-	path := record(t, env, "results/integers")
-	wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DHALF"), outcome.Unwritten)
-	// On another driver, nothing can tell this from garbage in the recording.
-	r := replay(t, cltest.PoCL7(t).With("POCL_EXTRA_BUILD_FLAGS=-DHALF"), outcome.Unchecked, path)
-	wantText(t, r.Remarks, "fails to write them (here integers)")
-}
-
-func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
-	// This makes the C library's fresh memory nonzero.
-	env := cltest.PoCL(t).With("MALLOC_PERTURB_=51")
-	for name, verdict := range map[string]outcome.Verdict{"half_written": outcome.Match, "never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked} {
-		t.Run(name, func(t *testing.T) {
-			if r := replay(t, env, verdict, record(t, env, "results/"+name)); r.UncheckedBytes < 500 {
-				t.Errorf("only %d bytes are unchecked", r.UncheckedBytes)
-			}
-		})
+	env.Cltape(t, "replay", record(t, env, "results/floats"), "--build-options=-DFLIP", "--once").
+		Want(t, 1, "first at index 9 (Item, the uint at byte 0): got 265, recorded 9")
+	r := env.Cltape(t, "replay", record(t, env, "results/linked"), "--build-options=-DSKEW=1", "--once").
+		Want(t, 1, "first at index 5 (Node, the ushort at byte 8): got 301, recorded 300")
+	if r.Stderr != "" {
+		t.Errorf("asking the compiler for the layout printed:\n%s", r.Stderr)
 	}
 }
 
@@ -129,6 +102,25 @@ func TestRaceInProgramIsPointedOut(t *testing.T) {
 	env := cltest.PoCL(t)
 	r := replay(t, env, outcome.Mismatched, record(t, env, "order/unordered_launches"), "--build-options=-DSKEW=1")
 	wantText(t, r.Remarks, "nothing orders the two")
+}
+
+func TestUnorderedCommandsRunAsRecorded(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "races/overtaken")
+	replay(t, env, outcome.Mismatched, path, "--once")
+	wantText(t, replay(t, env, outcome.Match, path).Adaptations, "in the recorded order")
+	replay(t, faulty(env, "SKEW=1"), outcome.Mismatched, path)
+}
+
+func TestRaceThroughAtomicsIsRefused(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "races/tickets")
+	env.Cltape(t, "replay", path).Want(t, 2, "Verdict: unchecked", "cannot be reproduced", "kernel draw", "atomic_inc")
+	// The race neither hides a fault that it does not reach, nor excuses other kernels than the recorded ones.
+	if r := replay(t, faulty(env, "SKEW=1"), outcome.Mismatched, path); r.MismatchCount != 1 || r.Mismatches[0].Kernel != "tally" {
+		t.Errorf("the mismatches are %+v", r.Mismatches)
+	}
+	wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-w"), outcome.Nondeterministic)
 }
 
 func TestWorkGroupTooLarge(t *testing.T) {

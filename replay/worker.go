@@ -41,11 +41,12 @@ type job struct {
 	Trial   *trial
 
 	// How a run that looks into a difference departs from the first.
-	Poison    bool  // new memory is filled with compare.Poison instead of zeros
-	NoGuesses bool  // changes to shared memory are the host's only where that is certain
-	Serial    bool  // each launch ends before the next call
-	Watchful  bool  // what a launch leaves unchanged keeps the type that it had
-	StopAfter int64 // this many records, if not 0
+	Poison    bool    // new memory is filled with compare.Poison instead of zeros
+	NoGuesses bool    // changes to shared memory are the host's only where that is certain
+	Serial    bool    // each launch ends before the next call
+	Watchful  bool    // what a launch leaves unchanged keeps the type that it had
+	Racing    *racing // races to follow
+	StopAfter int64   // this many records, if not 0
 }
 
 func (j *job) altered() bool   { return j.BuildOptions != "" || len(j.Edits) > 0 }
@@ -53,7 +54,7 @@ func (j *job) recording() bool { return j.Output != "" }
 func (j *job) steps() bool     { return j.Checkpoints || j.Peer != nil }
 
 // readsBack reports whether the engine reads memory that the program did not.
-func (j *job) readsBack() bool { return j.steps() || j.Cut != nil }
+func (j *job) readsBack() bool { return j.steps() || j.Cut != nil || j.Poison || j.Watchful }
 
 // report is what a worker saw.
 type report struct {
@@ -62,6 +63,7 @@ type report struct {
 
 	Devices              []outcome.Device
 	Same                 bool // they are the recorded ones
+	HomeHere             bool // this machine has the recorded ones
 	Isolated             bool // each launch started from the reference's memory
 	Calls, Launches      int64
 	Duration             int64
@@ -71,13 +73,11 @@ type report struct {
 	Snapshot             *snapshot.Snapshot
 	Doubtful             bool // a remark rules out a match
 
-	Checked, Unchecked, Tolerated uint64
-	Differences                   []difference
-	Unlisted                      int64        // differences past the limit
-	Later                         []difference // those of the first repeat that has others than the first run
-	Lenient                       bool         // retyped bytes passed only by the tolerance
-	Filled                        bool         // some memory began with the job's fill
-	Productive                    launchSet    // the launches that are seen to have written something right
+	Filled bool // some memory began with the job's fill
+
+	Findings
+	Later []difference // those of the first repeat that has others than the first run
+	Races map[checkKey]race
 }
 
 // Work does the job that [Run] or [Devices] started this process for. It returns only if there is none.
@@ -136,6 +136,7 @@ func (j *job) do(w *watch) (r report, err error) {
 		times = new(timesByKernel)
 		cl.Unrecorded(func() { err = e.repeat(&r, times) })
 	}
+	r.HomeHere = t.homeHere
 	r.Devices, r.Same, r.Isolated, r.Kernels = describeDevices(t.used), t.same, e.isolated(), times.beside(&p.times)
 	return r, err
 }

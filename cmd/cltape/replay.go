@@ -60,7 +60,7 @@ The exit status is 1 if a result differs, and 2 if the trace cannot be replayed.
 		if result.Verdict == outcome.Mismatched {
 			return errFinding
 		}
-		return nil
+		return result.Refusal()
 	})
 	root.AddCommand(cmd, &cobra.Command{
 		Use:    replay.WorkerCommand,

@@ -103,7 +103,11 @@ func mismatch(w io.Writer, m outcome.Mismatch, against bool) {
 		fmt.Fprintf(w, ": it returned %s, %s %s\n", m.Actual, reference, m.Expected)
 	} else {
 		fmt.Fprintf(w, " in %s\n", m.Buffer)
-		fmt.Fprintf(w, "  first at index %d (%s): got %s, %s %s\n", m.Index, m.Type, m.Actual, reference, m.Expected)
+		what := m.Type
+		if m.Struct != "" {
+			what = fmt.Sprintf("%s, the %s at byte %d", Safe(m.Struct), m.Type, m.Member)
+		}
+		fmt.Fprintf(w, "  first at index %d (%s): got %s, %s %s\n", m.Index, what, m.Actual, reference, m.Expected)
 		fmt.Fprintf(w, "  %s of %s differ; the largest error is %s\n", Count(int64(m.Differing)), Plural(int64(m.Compared), "value"), largestError(m.MaxError))
 	}
 	if m.Kernel != "" && m.Cause == outcome.Status {

@@ -1,6 +1,11 @@
 // Package outcome holds what a replay finds. It is apart from the engine so that printing needs no cgo.
 package outcome
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Verdict is a replay's judgement.
 type Verdict string
 
@@ -23,6 +28,8 @@ type Result struct {
 	MismatchCount   int64       `json:"mismatch_count"`
 	FirstDivergence *Divergence `json:"first_divergence"`
 	Adaptations     []string    `json:"adaptations"`
+	// Irreproducible holds the reasons why some results differ by design, even on the recorded device.
+	Irreproducible []string `json:"irreproducible,omitempty"`
 	// Remarks say what could not be judged, and what else the user should know.
 	Remarks []string `json:"remarks"`
 
@@ -34,6 +41,14 @@ type Result struct {
 	Repeats  int      `json:"repeats,omitempty"`
 	Kernels  []Kernel `json:"kernels"`
 	Output   string   `json:"output,omitempty"` // the trace made of the replay
+}
+
+// Refusal returns an error if no result is wrong, but some could not be judged because they are irreproducible.
+func (r *Result) Refusal() error {
+	if r.Verdict == Mismatched || len(r.Irreproducible) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the recorded run cannot be reproduced, since its results depend on timing:\n  - %s", strings.Join(r.Irreproducible, "\n  - "))
 }
 
 // Cause says why a result differs.
@@ -61,7 +76,10 @@ type Mismatch struct {
 	Launch int64  `json:"launch"`
 	Kernel string `json:"kernel,omitempty"`
 
-	// The first differing value. Index counts values of its type from the start of the buffer.
+	// The first differing value. Index counts values of its type from the start of the buffer. If it is in a
+	// Struct with members of several types, Index counts those, and Member is its offset in one.
+	Struct   string `json:"struct,omitempty"`
+	Member   uint64 `json:"member_offset,omitempty"`
 	Type     string `json:"type,omitempty"`
 	Index    uint64 `json:"index"`
 	Offset   uint64 `json:"offset"`

@@ -3,8 +3,10 @@
 //   refuse   the second launch fails, as on Beignet's second device
 //   tire     the 500th launch fails
 //   idle     no launch runs
+//   flaky    one launch, which makes the file QUIRK_FILE, runs only half of its work-items
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +27,8 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dims, con
   launches++;
   if ((quirk("refuse") && launches == 2) || (quirk("tire") && launches == 500)) return CL_INVALID_OPERATION;
   if (quirk("idle")) return next.clEnqueueMarkerWithWaitList(queue, count, waits, event);
+  size_t half = global[0] / 2;
+  if (quirk("flaky") && open(getenv("QUIRK_FILE"), O_CREAT | O_EXCL, 0600) >= 0) global = &half;
   return next.clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, count, waits, event);
 }
 

@@ -7,15 +7,19 @@ static const char source[] =
     "typedef float real;\n"
     "typedef struct { int tag; real weight; } Item;\n"
     "kernel void integers(global int *a) {\n"
-    "#ifdef FLIP\n  a[I] = -(int)I ^ (I == 77);\n#elif defined HALF\n  if (I < 128) a[I] = -(int)I;\n"
+    "#ifdef FLIP\n  a[I] = -(int)I ^ (I == 77);\n"
     "#elif defined CRASH\n  *(volatile global int *)(ulong)(8 + I) = 1;\n"
     "#elif defined SPIN\n  for (;;) atomic_inc(a);\n#elif !defined IDLE\n  a[I] = -(int)I;\n#endif\n}\n"
-    "kernel void zeros(global int *a) {\n#ifndef IDLE\n  a[I] = 0;\n#endif\n}\n"
     "kernel void floats(global real *a, global Item *b) {\n"
     "  a[I] = (I + 1) * (1 + ERROR); b[I].tag = I; b[I].weight = a[I];\n"
+    "#ifdef FLIP\n  if (I == 9) b[I].tag += 256;\n#endif\n"
     "#ifdef MAKE_NAN\n  if (I == 5) a[I] = NAN;\n#endif\n}\n"
     "kernel void large(global int *a) {\n  a[I] = 0x40000000 + I;\n#ifdef FLIP\n  a[I] ^= I == 7;\n#endif\n}\n"
     "kernel void second_half(global float *a) { a[I + get_global_size(0)] = (I + 1) * (1 + ERROR); }\n"
+    "kernel void even(global float *a) { a[2 * I] = (I == 3 ? 1e-6f - 1e-6f * (1 + 1e5f * ERROR) : I + 1) * (1 + "
+    "ERROR); }\n"
+    "kernel void aliased(global int *a, global float *b) { a[2 * I + 1] = (0x40000000 + I) ^ (ERROR != 0); b[2 * I] = "
+    "I; }\n"
     "kernel void accumulate(global uint *a) { a[I] = a[I] * 3 + 1; }\n"
     "kernel void group_sizes(global uint *a) { a[I] = get_local_size(0); }\n"
     "kernel void address(global ulong *a) { a[I] = (ulong)a; }\n"
@@ -31,10 +35,6 @@ static void run_and_read(const char *name, cl_mem buffer, size_t items) {
 static void integers(void) {
   mix(counting_buffer(COUNT_OF, 1), 1), run_and_read("integers", empty_buffer(SIZE), COUNT_OF);
 }
-static void zeros(void) { run_and_read("zeros", empty_buffer(SIZE), COUNT_OF); }
-static void half_written(void) { run_and_read("integers", dirty_buffer(), COUNT_OF / 2); }
-static void from_garbage(void) { run_and_read("accumulate", dirty_buffer(), COUNT_OF); }
-static void never_written(void) { read_back(dirty_buffer()); }
 static void nothing_read(void) { mix(counting_buffer(COUNT_OF, 1), 1), TRY(clFinish(cl.queue)); }
 static void printing(void) { run_and_read("say", counting_buffer(COUNT_OF, 41), 1); }
 
@@ -51,13 +51,36 @@ static void floats(void) {
   read_back(copy), read_back(items);
 }
 
-// The last kernel to be given the buffer takes it for floats, and leaves the integers in its first half alone.
+// The last kernel to be given the buffer, which the argument names, takes it for floats and leaves half of the
+// integers alone.
 static void two_types(void) {
   cl_mem buffer = empty_buffer(SIZE);
   cl_kernel kernel = kernel_from(source, "large");
   ARG(kernel, 0, buffer);
   run_kernel(cl.queue, kernel, COUNT_OF);
-  run_and_read("second_half", buffer, COUNT_OF / 2);
+  run_and_read(arguments[0], buffer, COUNT_OF / 2);
+}
+
+static void two_types_at_once(void) {
+  cl_mem buffer = empty_buffer(SIZE);
+  cl_kernel kernel = kernel_from(source, "aliased");
+  mix(buffer, 1);
+  ARG(kernel, 0, buffer);
+  ARG(kernel, 1, buffer);
+  run_kernel(cl.queue, kernel, COUNT_OF / 2);
+  read_back(buffer);
+}
+
+static void linked(void) {
+  cl_kernel kernel = kernel_from(
+      SKEWED
+      "typedef struct Node { global struct Node *next; short tag; float weight; } Node;\n"
+      "kernel void link(global Node *a) { a[get_global_id(0)] = (Node){0, 300 + (SKEW && get_global_id(0) == 5), 1}; }",
+      "link");
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  ARG(kernel, 0, buffer);
+  run_kernel(cl.queue, kernel, 8);
+  read_back(buffer);
 }
 
 // The argument names the kernel.
@@ -94,6 +117,6 @@ static void native_kernel(void) {
   TRY(clEnqueueNativeKernel(cl.queue, native, NULL, 0, 0, NULL, NULL, 0, NULL, NULL)), TRY(clFinish(cl.queue));
 }
 
-SCENARIOS(SCENARIO(integers), SCENARIO(zeros), SCENARIO(half_written), SCENARIO(from_garbage), SCENARIO(never_written),
-          SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats), SCENARIO(large_groups),
-          SCENARIO(two_types), SCENARIO(chain), SCENARIO(native_kernel))
+SCENARIOS(SCENARIO(integers), SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats),
+          SCENARIO(large_groups), SCENARIO(two_types), SCENARIO(two_types_at_once), SCENARIO(linked), SCENARIO(chain),
+          SCENARIO(native_kernel))

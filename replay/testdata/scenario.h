@@ -1,5 +1,10 @@
 // What the replay scenarios share. Building with -DSKEW=1 changes every kernel's results.
 #include "cltest.h"
+// After cltest.h, which selects the version.
+#include <CL/cl_icd.h>
+
+// Calls a function through the driver's own table, which no recorder sees.
+#define UNSEEN(function, ...) TRY((*(const cl_icd_dispatch **)cl.queue)->function(__VA_ARGS__))
 
 enum { COUNT_OF = 256, SIZE = COUNT_OF * sizeof(cl_uint) };
 

@@ -37,15 +37,13 @@ func (t *Tolerance) Check() error {
 
 var defaultRelative = [kinds]float64{Half: 1e-2, Float: 1e-4, Double: 1e-10}
 
-// Poison is the byte with which a replay can fill new memory, to see what is never written.
-const Poison = 0xa5
-
 // Result sums up the comparison of some arrays.
 type Result struct {
 	Compared  uint64 // values
 	Differing uint64 // values beyond the tolerance
 	Bytes     uint64 // in those values
 	Zeros     uint64 // those of them whose differing bytes are all zero in the actual data
+	Poisoned  uint64 // those whose differing bytes are all Poison
 	Tolerated uint64 // values that differ within the tolerance
 	MaxError  float64
 	// Hash covers the differing values other than zeros and poison, so it tells whether two runs computed
@@ -56,6 +54,10 @@ type Result struct {
 	Offset           uint64
 	Kind             Kind
 	Expected, Actual string
+	// Index counts values of its kind. In an array of a Mixed type it counts elements, and Member is the
+	// value's offset in its element.
+	Index, Member uint64
+	Mixed         bool
 }
 
 // Array is two versions of part of an array.
@@ -64,12 +66,28 @@ type Array struct {
 	Offset           uint64 // of the part, for Result.Offset
 	Base             uint64 // an offset at which an element begins
 	Expected, Actual []byte
+	Whole            *Whole // that it is a part of; nil if it stands alone
+}
+
+// Whole is an array that is compared in parts.
+type Whole struct {
+	parts    []Array
+	floor    float64
+	hasFloor bool
+}
+
+// Include makes an array a part. All parts must be included before any is compared.
+func (w *Whole) Include(part *Array) { part.Whole, w.parts = w, append(w.parts, *part) }
+
+// within returns how far into its element a position is.
+func (a *Array) within(at int) int {
+	size := int64(a.Type.Size())
+	return int(((int64(a.Offset-a.Base)+int64(at))%size + size) % size)
 }
 
 // each visits the scalars from one position up to another. What an end cuts off counts as bytes.
 func (a *Array) each(from, to int, visit func(at int, k Kind)) {
-	size := int64(a.Type.size())
-	at := from - int(((int64(a.Offset-a.Base)+int64(from))%size+size)%size)
+	at := from - a.within(from)
 	for i := 0; at < to; i++ {
 		if i == len(a.Type) {
 			i = 0
@@ -86,25 +104,33 @@ func (a *Array) each(from, to int, visit func(at int, k Kind)) {
 	}
 }
 
-// floor returns the power of two below which a tenth of the nonzero floating-point values lie. A sum
+// floorAs returns the power of two below which a tenth of the nonzero floating-point values lie. A sum
 // that cancels keeps the absolute error of its terms, so a smaller value is judged as if it were that large.
-func (a *Array) floor() float64 {
+func (w *Whole) floorAs(t Type) float64 {
+	if w.hasFloor {
+		return w.floor
+	}
 	const bias = 1100
 	var exponents [2 * bias]int
 	count := 0
-	a.each(0, len(a.Expected), func(at int, k Kind) {
-		if v := k.value(a.Expected[at : at+k.Size()]); k.floating() && v != 0 && v-v == 0 {
-			exponents[math.Ilogb(v)+bias]++
-			count++
-		}
-	})
+	for _, a := range w.parts {
+		a.Type = t
+		a.each(0, len(a.Expected), func(at int, k Kind) {
+			if v := k.value(a.Expected[at : at+k.Size()]); k.floating() && v != 0 && !math.IsNaN(v) && !math.IsInf(v, 0) {
+				exponents[math.Ilogb(v)+bias]++
+				count++
+			}
+		})
+	}
 	below := 0
 	for exponent, n := range exponents {
 		if below += n; below > count/10 {
-			return math.Ldexp(1, exponent-bias)
+			w.floor = math.Ldexp(1, exponent-bias)
+			break
 		}
 	}
-	return 0
+	w.hasFloor = true
+	return w.floor
 }
 
 // Add compares one more array.
@@ -112,8 +138,7 @@ func (r *Result) Add(a Array, tolerance Tolerance) {
 	if len(a.Type) == 0 {
 		a.Type = Type{Byte}
 	}
-	r.Compared += uint64(len(a.Expected) * len(a.Type) / a.Type.size())
-	floor := -1.0
+	r.Compared += uint64(len(a.Expected) * len(a.Type) / a.Type.Size())
 	tolerated := func(want, got float64, k Kind) bool {
 		limit, distance := cmp.Or(tolerance.Relative, defaultRelative[k]), math.Abs(want-got)
 		if math.IsNaN(want) || math.IsNaN(got) || math.IsInf(distance, 0) {
@@ -122,10 +147,10 @@ func (r *Result) Add(a Array, tolerance Tolerance) {
 		if distance <= max(limit*math.Abs(want), tolerance.Absolute) {
 			return true
 		}
-		if floor < 0 {
-			floor = a.floor()
+		if a.Whole == nil {
+			new(Whole).Include(&a)
 		}
-		return distance <= limit*floor
+		return distance <= limit*a.Whole.floorAs(a.Type)
 	}
 	visit := func(at int, k Kind) {
 		want, got := a.Expected[at:at+k.Size()], a.Actual[at:at+k.Size()]
@@ -134,6 +159,9 @@ func (r *Result) Add(a Array, tolerance Tolerance) {
 		case k.floating() && !tolerance.Exact && tolerated(k.value(want), k.value(got), k):
 			r.Tolerated++
 		default:
+			if r.Differing == 0 {
+				r.locate(&a, at, k)
+			}
 			r.differ(a.Offset+uint64(at), k, want, got)
 		}
 	}
@@ -146,10 +174,17 @@ func (r *Result) Add(a Array, tolerance Tolerance) {
 	}
 }
 
-func (r *Result) differ(offset uint64, k Kind, want, got []byte) {
-	if r.Differing == 0 {
-		r.Offset, r.Kind, r.Expected, r.Actual = offset, k, k.Format(want), k.Format(got)
+// locate describes the first differing value.
+func (r *Result) locate(a *Array, at int, k Kind) {
+	r.Offset, r.Kind = a.Offset+uint64(at), k
+	r.Expected, r.Actual = k.Format(a.Expected[at:at+k.Size()]), k.Format(a.Actual[at:at+k.Size()])
+	if r.Index, r.Mixed = r.Offset/uint64(k.Size()), a.Type.Mixed(); r.Mixed {
+		r.Member = uint64(a.within(at))
+		r.Index = (r.Offset - min(r.Member, r.Offset)) / uint64(a.Type.Size())
 	}
+}
+
+func (r *Result) differ(offset uint64, k Kind, want, got []byte) {
 	r.Differing++
 	r.Bytes += uint64(len(want))
 	distance := math.Abs(k.value(want) - k.value(got))
@@ -168,7 +203,9 @@ func (r *Result) differ(offset uint64, k Kind, want, got []byte) {
 	}
 	if zero {
 		r.Zeros++
-	} else if !poison {
+	} else if poison {
+		r.Poisoned++
+	} else {
 		const odd = 0x9e3779b97f4a7c15
 		r.Hash = ((r.Hash^offset)*odd ^ trace.Number(got)) * odd
 		r.Hash ^= r.Hash >> 32

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -60,19 +61,68 @@ func TestEveryByteIsCompared(t *testing.T) {
 	})
 }
 
-func TestFromSample(t *testing.T) {
-	mixed := encode(struct {
-		Tag    int32
-		Weight float32
-		Sum    float64
-	}{1, 1.5, 1.5})
-	for want, sample := range map[*Type][]byte{
-		{Byte, Byte, Byte, Byte, Float, Double}: mixed,
-		{UInt}:                                  encode(int32(1)),
-		{Half, Half}:                            encode([]uint16{0x3e00, 0x3e00}),
+func TestFromSamples(t *testing.T) {
+	type mixed struct {
+		Flag    int8
+		_       int8
+		Scale   uint16
+		Tag     int32
+		Weight  float32
+		_       int32
+		Sum     float64
+		Address int64
+	}
+	got := FromSamples(encode(mixed{Flag: 1, Scale: 0x3c00, Tag: 1, Weight: 1, Sum: 1, Address: 1}),
+		encode(mixed{Flag: -1, Scale: 0xbc00, Tag: -1, Weight: -1, Sum: -1, Address: -1}))
+	if want := (Type{UChar, Byte, Half, UInt, Float, Byte, Byte, Byte, Byte, Double, ULong}); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestPartsShareTheirFloor(t *testing.T) {
+	large := encode(slices.Repeat([]float32{4}, 20))
+	parts := []Array{{Type: Type{Float}, Expected: large, Actual: large},
+		{Type: Type{Float}, Expected: encode(float32(1e-7)), Actual: encode(float32(-2e-6))}}
+	var whole Whole
+	whole.Include(&parts[0])
+	whole.Include(&parts[1])
+	var r Result
+	if r.Add(parts[1], Tolerance{}); r.Tolerated != 1 {
+		t.Errorf("a sum that cancels is judged as %+v", r)
+	}
+}
+
+func TestGapsThatLookLikeResults(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	ramp, hash := func(i int) uint32 { return uint32(i) }, func(int) uint32 { return random.Uint32() }
+	normal := func(int) uint32 { return math.Float32bits(float32(random.NormFloat64())) }
+	text := func(int) uint32 { return 0x61616161 + random.Uint32()&0x0f0f0f0f }
+	addresses := func(i int) uint32 { return []uint32{random.Uint32() &^ 15, 0x5603, 0, 0}[i%4] }
+	for name, c := range map[string]struct {
+		written, missing func(int) uint32
+		alike            bool
+	}{
+		"a ramp goes on":          {ramp, ramp, true},
+		"hashes go on":            {hash, hash, true},
+		"floats go on":            {normal, normal, true},
+		"addresses after a ramp":  {ramp, addresses, false},
+		"addresses after floats":  {normal, addresses, false},
+		"text after hashes":       {hash, text, false},
+		"a pattern after hashes":  {hash, func(int) uint32 { return 0xdeadbeef }, false},
+		"floats after a ramp":     {ramp, normal, false},
+		"hashes after the floats": {normal, hash, false},
 	} {
-		if got := FromSample(sample); !slices.Equal(got, *want) {
-			t.Errorf("got %v, want %v", got, *want)
+		const half = 128
+		var values []uint32
+		for i := range half {
+			values = append(values, c.written(i))
+		}
+		actual := append(encode(values), bytes.Repeat([]byte{Poison}, 4*half)...)
+		for i := range half {
+			values = append(values, c.missing(half+i))
+		}
+		if g := FindGaps(encode(values), actual, 4, 8); g.Alike != c.alike || g.Regular != c.alike || g.Written != half/2 {
+			t.Errorf("%s: alike %t, regular %t, %d elements written", name, g.Alike, g.Regular, g.Written)
 		}
 	}
 }

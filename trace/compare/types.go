@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -94,7 +93,8 @@ func halfValue(bits uint16) float64 {
 // Type is the layout of an array's element: its scalars, in order and without gaps. Nil is unknown.
 type Type []Kind
 
-func (t Type) size() (size int) {
+// Size returns the bytes in one element.
+func (t Type) Size() (size int) {
 	for _, k := range t {
 		size += k.Size()
 	}
@@ -103,6 +103,11 @@ func (t Type) size() (size int) {
 
 // Floating reports whether the element has a scalar to which a tolerance applies.
 func (t Type) Floating() bool { return slices.ContainsFunc(t, Kind.floating) }
+
+// Mixed reports whether the element has scalars of several kinds.
+func (t Type) Mixed() bool {
+	return slices.ContainsFunc(t, func(k Kind) bool { return k != t[0] && k != Padding })
+}
 
 // Named returns the layout of a built-in scalar or vector type, such as "uint" or "float4", or nil.
 func Named(name string) Type {
@@ -121,25 +126,22 @@ func Named(name string) Type {
 	return nil
 }
 
-// Sample is the value from which FromSample recognises a scalar.
-const Sample = "1.5f"
-
-// FromSample returns the layout of an element each of whose scalars was set to Sample. Integers hold 1
-// then, which does not show their width, so they count as bytes unless the element is a single one.
-func FromSample(element []byte) (t Type) {
-	if i := slices.Index(kindSizes[Char:], len(element)); i >= 0 && trace.Number(element) == 1 {
-		return Type{Char + Kind(i) + 1}
-	}
-	samples := [kinds][]byte{Half: {0, 0x3e}, Float: {0, 0, 0xc0, 0x3f}, Double: {0, 0, 0, 0, 0, 0, 0xf8, 0x3f}}
-	for at := 0; at < len(element); {
-		k := Double
-		for k.floating() && (at%k.Size() != 0 || !bytes.HasPrefix(element[at:], samples[k])) {
-			k--
+// FromSamples returns the layout of an element from two samples, with each scalar set to 1 and to -1. That does
+// not show which integers have a sign, or which bytes are padding.
+func FromSamples(one, minusOne []byte) (t Type) {
+	for at := 0; at < len(one); at += t[len(t)-1].Size() {
+		kind := Byte
+		for _, k := range []Kind{Double, Float, Half, ULong, UInt, UShort, UChar} {
+			end := at + k.Size()
+			if at%k.Size() != 0 || end > len(one) || k.value(one[at:end]) != 1 {
+				continue
+			}
+			if k.floating() && k.value(minusOne[at:end]) == -1 || !k.floating() && signed(minusOne[at:end]) == -1 {
+				kind = k
+				break
+			}
 		}
-		if !k.floating() {
-			k = Byte
-		}
-		t, at = append(t, k), at+k.Size()
+		t = append(t, kind)
 	}
 	return t
 }

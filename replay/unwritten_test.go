@@ -1,0 +1,103 @@
+package replay_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/cltape/cltape/intercept/cltest"
+	"github.com/cltape/cltape/replay/outcome"
+)
+
+// faulty returns PoCL with a macro that the replay cannot know of, which is how a driver's fault looks.
+func faulty(env cltest.Env, macro string) cltest.Env {
+	return env.With("POCL_EXTRA_BUILD_FLAGS=-D" + macro)
+}
+
+func TestKernelThatWritesNothing(t *testing.T) {
+	env := cltest.PoCL(t)
+	for _, name := range []string{"unwritten/ramp", "shared/host_writes_between_launches"} {
+		t.Run(name, func(t *testing.T) {
+			path := record(t, env, name)
+			wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DIDLE"), outcome.Unwritten)
+			wantCause(t, replay(t, faulty(env, "IDLE"), outcome.Mismatched, path), outcome.Unwritten)
+		})
+	}
+}
+
+func TestDriverThatWritesTooLittle(t *testing.T) {
+	home := cltest.PoCL(t)
+	for _, c := range []struct {
+		name, macro string
+		home, away  outcome.Verdict
+	}{
+		{"ramp", "HALF", outcome.Mismatched, outcome.Mismatched},
+		{"noise", "EVEN", outcome.Mismatched, outcome.Mismatched},
+		{"waves", "HALF", outcome.Mismatched, ""},
+		{"image", "HALF", outcome.Mismatched, ""},
+		{"two_outputs", "IDLE", outcome.Unchecked, outcome.Mismatched},
+		{"noise", "ALL_BUT_ONE", outcome.Unchecked, ""},
+		{"shared", "HALF", outcome.Unchecked, ""},
+	} {
+		t.Run(c.name+"/"+c.macro, func(t *testing.T) {
+			path := record(t, home, "unwritten/"+c.name)
+			replay(t, faulty(home, c.macro), c.home, path)
+			if c.away != "" {
+				wantCause(t, replay(t, faulty(cltest.PoCL7(t), c.macro), c.away, path), outcome.Unwritten)
+			}
+		})
+	}
+}
+
+func TestAlteredKernelThatWritesTooLittle(t *testing.T) {
+	env := cltest.PoCL(t)
+	r := replay(t, env, outcome.Mismatched, record(t, env, "unwritten/noise"), "--build-options=-DALL_BUT_ONE")
+	wantCause(t, r, outcome.Unwritten)
+}
+
+func TestDriverThatSkipsWorkOnce(t *testing.T) {
+	path := record(t, cltest.PoCL(t), "unwritten/guard_threads")
+	flaky := quirky(t, "flaky").With("QUIRK_FILE=" + filepath.Join(t.TempDir(), "struck"))
+	wantCause(t, replay(t, flaky, outcome.Mismatched, path), outcome.Unwritten)
+}
+
+func TestRecordedDeviceSettlesWhatIsWritten(t *testing.T) {
+	home := cltest.Intel(t)
+	both := cltest.Together(t, cltest.PoCL7(t), home)
+	for name, macro := range map[string]string{"noise": "ALL_BUT_ONE", "zeros": "IDLE"} {
+		r := replay(t, faulty(both, macro), outcome.Mismatched, record(t, home, "unwritten/"+name), "--device=portable")
+		wantCause(t, r, outcome.Unwritten)
+	}
+	replay(t, both, outcome.Match, record(t, home, "unwritten/oversize"), "--device=portable")
+}
+
+func TestZerosInNewMemoryNeedProof(t *testing.T) {
+	env := cltest.PoCL(t)
+	for _, name := range []string{"zeros", "cleared_sum"} {
+		t.Run(name, func(t *testing.T) {
+			path := record(t, env, "unwritten/"+name)
+			replay(t, env, outcome.Match, path)
+			wantText(t, replay(t, faulty(env, "IDLE"), outcome.Unchecked, path).Remarks, "kernel zeros")
+			wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-DIDLE"), outcome.Unwritten)
+		})
+	}
+}
+
+func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
+	// This makes the C library's fresh memory nonzero.
+	home, away := cltest.PoCL(t).With("MALLOC_PERTURB_=51"), cltest.PoCL7(t)
+	for name, verdict := range map[string]outcome.Verdict{
+		"oversize": outcome.Match, "guard_threads": outcome.Match, "padded_structs": outcome.Match, "heap_junk": outcome.Match,
+		"compacted": outcome.Match, "padded_in_place": outcome.Match, "earlier_result": outcome.Match,
+		"never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked,
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := record(t, home, "unwritten/"+name)
+			if r := replay(t, home, verdict, path); r.UncheckedBytes < 200 {
+				t.Errorf("only %d bytes are unchecked", r.UncheckedBytes)
+			}
+			if name != "from_garbage" {
+				away.Cltape(t, "replay", path).Want(t, 0)
+			}
+		})
+	}
+}
