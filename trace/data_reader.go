@@ -196,7 +196,7 @@ func (f *File) overlayAll(parts []part, memory []byte, op operation) error {
 		buffers := payloads.Get().(*payload)
 		defer payloads.Put(buffers)
 		for i := taken.Add(1) - 1; i < int64(len(parts)) && err == nil; i = taken.Add(1) - 1 {
-			if parts[i].isWholeBlock() {
+			if repeated := i > 0 && parts[i-1].block == parts[i].block; parts[i].isWholeBlock() && !repeated {
 				err = f.overlayBlock(parts[i], memory, op, buffers)
 			} else {
 				err = f.overlayCached(parts[i], memory, op)
