@@ -55,6 +55,7 @@ func (e *engine) createMemory(c *call) error {
 		c.become(plain)
 	}
 	owned, pointers, err := e.bindContents(c, m, host)
+	bornFilled := e.bindFilling(c)
 	if err == nil {
 		err = e.invoke(c)
 	}
@@ -68,7 +69,9 @@ func (e *engine) createMemory(c *call) error {
 	}
 	if m.storage == nil {
 		m.storage = &storage{key: c.Index, size: m.size, context: x, memory: m, holdsPointers: pointers}
-		if e.steps.add(m.storage); c.word("host_ptr") != 0 {
+		if e.steps.add(m.storage); bornFilled {
+			e.markFilled(m.storage)
+		} else if c.word("host_ptr") != 0 {
 			m.storage.defined.Set(0, m.size, true)
 		} else if !e.plan.overwritten[m.id] {
 			e.fill(m.storage)

@@ -115,15 +115,36 @@ func (j *job) filling() byte {
 	return 0
 }
 
-// fill gives new storage known contents, so that two runs agree on it and can tell what was written.
-func (e *engine) fill(s *storage) {
+// fillsMemory reports whether the run can see what new memory holds.
+func (e *engine) fillsMemory() bool { return e.plan.outputs || e.job.readsBack() }
+
+// bindFilling has a small buffer filled as it is made, which spares fill's wait for the device. It reports whether it did.
+func (e *engine) bindFilling(c *call) bool {
+	const small = 64 << 10
+	if c.fn.ID != api.ClCreateBuffer || c.Status != 0 || c.Arg("host_ptr").Word != 0 || c.word("size") > small ||
+		!e.fillsMemory() || e.plan.overwritten[trace.Object(c.Result)] || e.job.recording() {
+		return false
+	}
+	c.set("flags", c.word("flags")|api.CL_MEM_COPY_HOST_PTR)
+	c.set("host_ptr", cl.Temp(bytes.Repeat([]byte{e.job.filling()}, int(c.word("size")))))
+	return true
+}
+
+// markFilled takes note of new storage that holds the job's filling, if the run has any.
+func (e *engine) markFilled(s *storage) {
 	if e.madeByReplay() {
 		s.defined.Set(0, s.size, true) // the replay that made the trace zeroed it likewise
 	}
-	if !e.plan.outputs && !e.job.readsBack() {
+	if e.fillsMemory() {
+		e.report.Filled, s.fresh = true, true
+	}
+}
+
+// fill gives new storage known contents, so that two runs agree on it and can tell what was written.
+func (e *engine) fill(s *storage) {
+	if e.markFilled(s); !e.fillsMemory() {
 		return
 	}
-	e.report.Filled, s.fresh = true, true
 	pattern := bytes.Repeat([]byte{e.job.filling()}, 16)
 	unit := min(uint64(len(pattern)), 1<<bits.TrailingZeros64(s.size))
 	x := s.context
