@@ -13,7 +13,7 @@ import (
 
 // writesInPlace reports whether the target is one on which large writes are made through a mapping.
 func (e *engine) writesInPlace(d *device) bool {
-	return e.target.sameDriver && d.Type == "cpu" && d.version >= "1.2" && !e.job.recording() &&
+	return e.target.sameDriver && d.Type == "cpu" && d.version >= "1.2" && !e.job.recording() && e.job.Racing == nil &&
 		d.number(api.CL_DEVICE_HOST_UNIFIED_MEMORY) != 0
 }
 
