@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cltape/cltape/replay/internal/spans"
 	"github.com/cltape/cltape/trace"
@@ -245,7 +246,9 @@ func (e *engine) free(a *allocation) error {
 	if t.recent = append(t.recent, a); len(t.recent) > remembered {
 		t.recent = t.recent[1:]
 	}
-	a.freed = true
+	if a.freed = true; len(t.named) > 2*t.recorded.Len() {
+		t.named = slices.DeleteFunc(t.named, func(other *allocation) bool { return other.freed })
+	}
 	a.unshare()
 	e.steps.remove(a.storage)
 	if err != nil || !e.idle() {

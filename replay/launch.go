@@ -159,7 +159,6 @@ func (e *engine) wrote(s *kernelState, w writer, q *queue) {
 		}
 	}
 	if given = false; e.reachesAll(s) {
-		e.allocations.named = slices.DeleteFunc(e.allocations.named, func(a *allocation) bool { return a.freed })
 		for _, a := range e.allocations.named {
 			indirect(a)
 		}

@@ -67,6 +67,7 @@ func TestScenarios(t *testing.T) {
 		{"shared/host_writes_before_gate_opens", pocl, intel, ""},
 		{"shared/host_writes_beside_kernel", pocl, nil, ""},
 		{"shared/host_writes_between_bytes", pocl, nil, ""},
+		{"shared/half_overwritten_pointers", pocl, nil, ""},
 		{"shared/refused_ranges", pocl7, nil, ""},
 		{"shared/usm_inside_arguments", pocl7, pocl, "USM is carried on SVM"},
 	} {
@@ -90,6 +91,17 @@ func TestKilledProgramReplaysUpToThere(t *testing.T) {
 	env, path := cltest.PoCL(t), filepath.Join(t.TempDir(), "killed.cltape")
 	env.Cltape(t, append([]string{"record", "-o", path, "--"}, scenario(t, "order/killed_while_waiting")...)...).Want(t, 137)
 	faithful(t, env, path)
+}
+
+func TestTrackedPagesHideNoFault(t *testing.T) {
+	env := cltest.PoCL(t)
+	path := record(t, env, "shared/few_pages_of_many")
+	replay(t, env, outcome.Match, path)
+	for _, fault := range []string{"-DSTRAY=10", "-DLAZY=10"} {
+		if r := replay(t, env, outcome.Mismatched, path, "--build-options="+fault); r.MismatchCount != 1 || r.Mismatches[0].Launch != 10 {
+			t.Errorf("%s gives the mismatches %+v", fault, r.Mismatches)
+		}
+	}
 }
 
 func TestSpecializedIL(t *testing.T) {

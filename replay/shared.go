@@ -2,13 +2,14 @@ package replay
 
 import (
 	"bytes"
-	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/cltape/cltape/replay/internal/cl"
+	"github.com/cltape/cltape/replay/internal/pages"
+	"github.com/cltape/cltape/replay/internal/spans"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/compare"
-	"golang.org/x/sys/unix"
 )
 
 // The host and the device both write shared allocations, and a trace shows their changes without saying
@@ -20,8 +21,14 @@ import (
 type sharing struct {
 	// view is the recorded contents when no command was under way, with the host's changes since. This
 	// run's memory equals it except where a command has written since. It is nil for other allocations.
-	view []byte
-	// What has happened since then.
+	view    []byte
+	settles uint // how often it has been compared with view
+	tracker pages.Tracker
+	activity
+}
+
+// activity is what has happened to a shared allocation since all commands had last ended.
+type activity struct {
 	touched bool
 	// The latest command of each queue that could write it: by being given it, and by following pointers.
 	users, reachers []ticket
@@ -46,10 +53,14 @@ type sharedMemory struct {
 	elsewhere bool
 }
 
+// largeShared is the size from which an allocation's view is kept outside the heap, and its pages are tracked.
+const largeShared = 1 << 20
+
 func (e *engine) share(a *allocation) (err error) {
-	a.view, err = unix.Mmap(-1, 0, int(a.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
-	if err != nil {
-		return fmt.Errorf("cannot get %d bytes of memory: %w", a.size, err)
+	if a.size < largeShared {
+		a.view = make([]byte, a.size)
+	} else if a.view, err = pages.Reserve(a.size); err != nil {
+		return err
 	}
 	a.defined.Set(0, a.size, true)
 	e.shared.elsewhere = e.shared.elsewhere && len(e.shared.touched) > 0
@@ -61,8 +72,8 @@ func (e *engine) share(a *allocation) (err error) {
 }
 
 func (a *allocation) unshare() {
-	if a.view != nil {
-		_ = unix.Munmap(a.view)
+	if a.tracker.Stop(); len(a.view) >= largeShared {
+		pages.Release(a.view)
 	}
 	a.sharing = sharing{}
 }
@@ -120,10 +131,11 @@ func (e *engine) onSharedChange(m *trace.Memory) error {
 		}
 	}
 	if a.untouched() {
+		pages.WillFill(a.view[offset:][:size])
 		if err := e.file.ReadBlob(m.Blob, a.view[offset:][:size]); err != nil {
 			return err
 		}
-		return e.publish(a, offset, bytes.Clone(a.view[offset:][:size]))
+		return e.publish(a, offset, size)
 	}
 	a.changes = append(a.changes, cloneMemory(m))
 	// A replay that stopped after each launch wrote nothing while one ran.
@@ -151,18 +163,31 @@ func (e *engine) noticeStrayWrites(a *allocation, offset uint64, m *trace.Memory
 	return nil
 }
 
-// differs reports whether this run's bytes differ from recorded ones by more than their pointers.
+// differs reports whether this run's bytes, which lie at an offset, differ from recorded ones by more than their pointers.
 func (e *engine) differs(recorded, ours []byte, offset uint64) bool {
-	if bytes.Equal(recorded, ours) {
-		return false
+	const step = 64 << 10
+	for len(ours) > 0 {
+		n := min(step-offset%step, uint64(len(ours)))
+		if !bytes.Equal(recorded[:n], ours[:n]) {
+			reconciled := append(e.host.scratch(n)[:0], ours[:n]...)
+			if e.allocations.reconcile(recorded[:n], reconciled, offset); !bytes.Equal(recorded[:n], reconciled) {
+				return true
+			}
+		}
+		recorded, ours, offset = recorded[n:], ours[n:], offset+n
 	}
-	ours = bytes.Clone(ours)
-	e.allocations.reconcile(recorded, ours, offset)
-	return !bytes.Equal(recorded, ours)
+	return false
 }
 
-// publish writes recorded bytes to an allocation. It relocates data in place.
-func (e *engine) publish(a *allocation, offset uint64, data []byte) error {
+// publish makes a range of an allocation as the view has it, with this run's pointers.
+func (e *engine) publish(a *allocation, offset, size uint64) error {
+	if a.direct {
+		ours := cl.At(a.ours+offset, size)
+		copy(ours, a.view[offset:])
+		e.relocate(ours, offset, a.storage)
+		return nil
+	}
+	data := bytes.Clone(a.view[offset:][:size])
 	e.relocate(data, offset, a.storage)
 	return a.write(offset, data)
 }
@@ -170,6 +195,12 @@ func (e *engine) publish(a *allocation, offset uint64, data []byte) error {
 // applyHostChanges makes those changes of a record that seem to be the host's.
 func (e *engine) applyHostChanges(a *allocation, offset uint64, m *trace.Memory) error {
 	size := m.Shape.Size()
+	if a.direct {
+		// Nearly always the change is a command's, which has made it here too.
+		if equal, err := e.file.EqualBlob(m.Blob, cl.At(a.ours+offset, size)); equal || err != nil {
+			return err
+		}
+	}
 	recorded, before := make([]byte, size), a.view[offset:][:size]
 	raw, err := a.read(offset, size)
 	if err == nil {
@@ -254,7 +285,7 @@ func (e *engine) settleShared() error {
 			return err
 		}
 		changed = changed || wrote
-		a.sharing = sharing{view: a.view}
+		a.activity = activity{}
 	}
 	for i := range e.report.Differences[first:] {
 		d := &e.report.Differences[first+i]
@@ -278,25 +309,96 @@ func (e *engine) settleAllocation(a *allocation) (changed bool, err error) {
 		offset, size := m.Address-a.address, m.Shape.Size()
 		changed = changed || e.differs(a.view[offset:][:size], ours[offset:][:size], offset)
 	}
-	for _, m := range a.changes {
-		if err := e.file.ReadBlob(m.Blob, a.view[m.Address-a.address:][:m.Shape.Size()]); err != nil {
+	for i := range a.changes {
+		if err := e.takeChange(a, &a.changes[i], ours); err != nil {
 			return false, err
 		}
 	}
-	whole := region{a.storage, 0, trace.Linear(a.size)}
-	k := check{region: whole, history: whole.pieces(), exposed: true, expected: a.view, actual: ours}
-	equal := bytes.Equal(ours, a.view)
-	if !equal {
-		k.actual = bytes.Clone(ours)
-		e.allocations.reconcile(a.view, k.actual, 0)
-		equal = bytes.Equal(k.actual, a.view)
+	var wrong []spans.Span[bool]
+	for part := range a.suspects().Parts(0, a.size) {
+		if part.Value && e.differs(a.view[part.Start:part.End], ours[part.Start:part.End], part.Start) {
+			wrong = append(wrong, part)
+		}
 	}
 	if e.job.Peer == nil {
-		e.compare(k, equal)
+		whole := region{a.storage, 0, trace.Linear(a.size)}
+		k := check{region: whole, history: whole.pieces(), exposed: true, expected: a.view, actual: a.view}
+		if wrong != nil {
+			k.actual = bytes.Clone(ours)
+			e.allocations.reconcile(a.view, k.actual, 0)
+		}
+		e.compare(k, wrong == nil)
 		e.reportGuess(a)
 	}
-	if !equal {
-		err = e.publish(a, 0, bytes.Clone(a.view))
+	for _, part := range wrong {
+		if err := e.publish(a, part.Start, part.End-part.Start); err != nil {
+			return false, err
+		}
 	}
-	return changed, err
+	e.track(a)
+	return changed, nil
+}
+
+// takeChange puts a recorded change in the view. A command may have overwritten only part of a word that was taken
+// for a pointer, such as one that malloc left behind. The rest of that word gets its recorded bytes back in ours.
+func (e *engine) takeChange(a *allocation, m *trace.Memory, ours []byte) error {
+	offset, t := m.Address-a.address, &e.allocations
+	view := a.view[offset:][:m.Shape.Size()]
+	if equal, err := e.file.EqualBlob(m.Blob, ours[offset:][:len(view)]); err != nil {
+		return err
+	} else if equal {
+		copy(view, ours[offset:])
+		return nil
+	}
+	var pointers []storedPointer
+	eachPointer(&t.recorded, view, offset, func(word []byte, address uint64) {
+		if target := lookup(&t.recorded, address); target != nil {
+			pointers = append(pointers, storedPointer{offset + uint64(len(view)-len(word)), address, target.ours + address - target.address})
+		}
+	})
+	if err := e.file.ReadBlob(m.Blob, view); err != nil {
+		return err
+	}
+	for _, p := range pointers {
+		recorded, word := a.view[p.offset:][:8], ours[p.offset:][:8]
+		if lookup(&t.recorded, trace.Number(recorded)) != nil {
+			continue // it is still a pointer, and is compared as one
+		}
+		for i := range word {
+			if recorded[i] == byte(p.recorded>>(8*i)) && word[i] == byte(p.ours>>(8*i)) {
+				word[i] = recorded[i]
+			}
+		}
+		if err := a.write(p.offset, word); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storedPointer is a word of an allocation that has been relocated.
+type storedPointer struct{ offset, recorded, ours uint64 }
+
+// suspects returns the ranges of an allocation that may differ from its view: what the recording or this run changed.
+func (a *allocation) suspects() *spans.Map[bool] {
+	ranges := new(spans.Map[bool])
+	add := func(start, end uint64) { ranges.Set(start/8*8, min((end+7)/8*8, a.size), true) } // a pointer must stay whole
+	if !a.tracker.Written(add) {
+		add(0, a.size)
+	}
+	for _, m := range a.changes {
+		add(m.Address-a.address, m.Address-a.address+m.Shape.Size())
+	}
+	return ranges
+}
+
+// track is called when an allocation equals its view, and may let the next comparisons leave out the pages that
+// stay unwritten. Beginning anew slows the next launch by a fault for each page that it writes, so it is done ever
+// more rarely. Page tables know nothing of a GPU's writes.
+func (e *engine) track(a *allocation) {
+	a.settles++
+	due := a.settles > 1 && bits.OnesCount(a.settles) == 1 && bits.TrailingZeros(a.settles)%2 == 0 // 4, 16, 64 and so on
+	if due && a.direct && a.size >= largeShared && !slices.ContainsFunc(e.target.used, func(d *device) bool { return d.Type != "cpu" }) {
+		a.tracker.Start(cl.At(a.ours, a.size))
+	}
 }

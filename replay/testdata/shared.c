@@ -103,6 +103,40 @@ static void host_writes_between_bytes(void) {
   TRY(clFinish(cl.queue));
 }
 
+// Each launch overwrites half of a word that points into another allocation, as what malloc leaves behind may.
+static void half_overwritten_pointers(void) {
+  cl_uint *other = fine_values(), *values = fine_values();
+  cl_kernel kernel = kernel_from(SKEWED "kernel void set(global uint *a, uint i) { a[i] = 77 + SKEW; }", "set");
+  TRY(clSetKernelArgSVMPointer(kernel, 0, values));
+  for (int i = 0; i < 2; i++) memcpy(values + 2 * i, &other, sizeof other);
+  for (cl_uint i = 0; i < 4; i += 3) {
+    ARG(kernel, 1, i);
+    run_kernel(cl.queue, kernel, 1);
+    TRY(clFinish(cl.queue));
+  }
+}
+
+// After some waits, only the pages that were written are compared. With -DSTRAY=N, launch N writes where no
+// recorded one did. With -DLAZY=N, it does not write at all.
+static void few_pages_of_many(void) {
+  enum { WORDS = 1 << 20 };
+  cl_uint *values = svm(CL_MEM_SVM_FINE_GRAIN_BUFFER, WORDS * sizeof *values);
+  count_from(values, WORDS, 1);
+  cl_kernel kernel = kernel_from(SKEWED
+                                 "kernel void poke(global uint *a, uint i) {\n"
+                                 "#ifdef STRAY\n if (i == STRAY) a[900000] = 5;\n#endif\n"
+                                 "#ifdef LAZY\n if (i == LAZY) return;\n#endif\n"
+                                 "a[i * 5000] += 1 + SKEW; }",
+                                 "poke");
+  TRY(clSetKernelArgSVMPointer(kernel, 0, values));
+  for (cl_uint i = 0; i < 20; i++) {
+    values[(i + 1) * 5000] = i;
+    ARG(kernel, 1, i);
+    run_kernel(cl.queue, kernel, 1);
+    TRY(clFinish(cl.queue));
+  }
+}
+
 static void refused_ranges(void) {
   char *coarse = clSVMAlloc(cl.context, CL_MEM_READ_WRITE, SIZE, 0);
   EXPECT(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, coarse + 4, coarse, 64, 0, NULL, NULL) == CL_MEM_COPY_OVERLAP);
@@ -148,4 +182,4 @@ static void usm_inside_arguments(void) {
 SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(double_buffered),
           SCENARIO(host_writes_between_launches), SCENARIO(host_writes_before_gate_opens),
           SCENARIO(host_writes_beside_kernel), SCENARIO(host_writes_between_bytes), SCENARIO(refused_ranges),
-          SCENARIO(usm_inside_arguments))
+          SCENARIO(usm_inside_arguments), SCENARIO(half_overwritten_pointers), SCENARIO(few_pages_of_many))
