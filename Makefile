@@ -7,7 +7,6 @@ TEST_PACKAGES = $(EXAMPLE_PACKAGES) g++ openmpi-bin npm chromium \
 EXAMPLES = $(patsubst examples/%.c,build/%,$(wildcard examples/*.c))
 ARCHS ?= amd64 arm64
 FUZZTIME ?= 10m
-LAYERS = $(patsubst bench/sweep/%.c,build/%.so,$(wildcard bench/sweep/layers/*.c))
 CFLAGS ?= -O2 -g
 
 .PHONY: cltape examples demo test lint bench fuzz kills runtimes dist generate clean sweep-piglit sweep-cts
@@ -54,17 +53,17 @@ fuzz:
 	go test ./trace/include -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
 # docs/conformance.md describes the sweeps. SWEEP=-failed runs only what has not passed yet.
-sweep-piglit: cltape $(LAYERS)
+sweep-piglit: cltape build/layer.so
 	@.ci/install piglit pocl-opencl-icd
 	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-/etc/OpenCL/vendors/pocl.icd} \
 		go run ./bench/sweep -dir build/$@ -piglit /usr/lib/$$($(CC) -print-multiarch)/piglit $(SWEEP)
 
-sweep-cts: cltape $(LAYERS) runtimes
+sweep-cts: cltape build/layer.so runtimes
 	$(if $(CTS),,$(error name the conformance suite's build folder: make $@ CTS=FOLDER))
 	OCL_ICD_VENDORS=$${OCL_ICD_VENDORS:-$${XDG_CACHE_HOME:-$$HOME/.cache}/cltape-test/pocl7/etc/OpenCL/vendors} \
 		go run ./bench/sweep -dir build/$@ -cts "$(CTS)" $(SWEEP)
 
-build/layers/%.so: bench/sweep/layers/%.c bench/sweep/layers/layer.h
+build/layer.so: replay/testdata/layer.c
 	@.ci/install $(EXAMPLE_PACKAGES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -Wall -Wextra -shared -fPIC -o $@ $<

@@ -19,9 +19,9 @@ import (
 )
 
 type sweep struct {
-	ctx                 context.Context
-	cltape, layers, dir string
-	hang                time.Duration
+	ctx                context.Context
+	cltape, layer, dir string
+	hang               time.Duration
 }
 
 func main() {
@@ -30,7 +30,7 @@ func main() {
 	defer stop()
 	s := sweep{ctx: ctx}
 	flag.StringVar(&s.cltape, "cltape", "build/cltape", "the cltape to test")
-	flag.StringVar(&s.layers, "layers", "build/layers", "the `folder` of the libraries built from bench/sweep/layers")
+	flag.StringVar(&s.layer, "layer", "build/layer.so", "the `library` built from replay/testdata/layer.c")
 	flag.StringVar(&s.dir, "dir", "build/sweep", "the `folder` for results, traces and logs")
 	flag.DurationVar(&s.hang, "hang", 10*time.Minute, "how long a run may take before it counts as hung")
 	piglit := flag.String("piglit", "", "sweep the piglit installed in this `folder`")
@@ -41,16 +41,18 @@ func main() {
 
 	wanted, err := regexp.Compile(*only)
 	check(err)
-	for _, path := range []*string{&s.cltape, &s.layers, &s.dir} {
+	for _, path := range []*string{&s.cltape, &s.layer, &s.dir} {
 		*path, err = filepath.Abs(*path)
 		check(err)
 	}
+	_, err = os.Stat(s.layer) // a loader would pass over a missing one in silence
+	check(err)
 	var tests []test
 	switch {
 	case *piglit != "" && *cts == "":
 		tests = piglitTests(*piglit)
 	case *cts != "" && *piglit == "":
-		tests = ctsTests(*cts, s.layer("khr_queue"))
+		tests = ctsTests(*cts, s.quirk("khr_queue"))
 	default:
 		log.Fatal("name one suite, with -piglit or -cts")
 	}
@@ -73,13 +75,9 @@ func main() {
 	}
 }
 
-// layer returns the variable that loads one of the sweep's layers.
-func (s *sweep) layer(name string) string {
-	path := filepath.Join(s.layers, name+".so")
-	// A loader would pass over a missing layer in silence.
-	_, err := os.Stat(path)
-	check(err)
-	return "OPENCL_LAYERS=" + path
+// quirk returns the variables that give the driver one of the layer's quirks.
+func (s *sweep) quirk(name string) []string {
+	return []string{"OPENCL_LAYERS=" + s.layer, "QUIRK=" + name}
 }
 
 func check(err error) {

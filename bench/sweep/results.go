@@ -19,8 +19,7 @@ const (
 	match          class = "match"
 	nothingToCheck class = "nothing to check"
 	refused        class = "refused"
-	racy           class = "racy by design"
-	unsteady       class = "mismatch put down to a race"
+	irreproducible class = "refused for a race"
 	unjudged       class = "unjudged"
 	failsRecorded  class = "fails under record"
 	mismatch       class = "mismatch"
@@ -31,8 +30,8 @@ const (
 )
 
 var (
-	passes   = []class{excluded, match, nothingToCheck, refused, racy}
-	failures = []class{unsteady, unjudged, failsRecorded, mismatch, falseMatch, broken, crash, hang}
+	passes   = []class{excluded, match, nothingToCheck, refused, irreproducible}
+	failures = []class{unjudged, failsRecorded, mismatch, falseMatch, broken, crash, hang}
 )
 
 func (c class) isFailure() bool { return slices.Contains(failures, c) }

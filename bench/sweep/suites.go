@@ -52,7 +52,7 @@ func piglitTests(root string) []test {
 	return tests
 }
 
-func ctsTests(root, queueLayer string) []test {
+func ctsTests(root string, khrQueue []string) []test {
 	root, err := filepath.Abs(root)
 	check(err)
 	var tests []test
@@ -66,7 +66,7 @@ func ctsTests(root, queueLayer string) []test {
 		for _, subtest := range strings.Fields(string(list)) {
 			t := test{name: name + "/" + subtest, command: []string{program, subtest}, pass: subtest + " passed", limit: 10 * time.Second}
 			if strings.HasPrefix(subtest, "queue_properties") {
-				t.env, t.skip = []string{queueLayer}, "cl_khr_create_command_queue is not supported"
+				t.env, t.skip = khrQueue, "cl_khr_create_command_queue is not supported"
 			}
 			tests = append(tests, t)
 		}

@@ -49,7 +49,7 @@ func (s *sweep) recordAndReplay(t test, dir string) result {
 	}
 	r := classify(info, s.run(dir, 0, nil, s.cltape, "replay", "--json", traceName))
 	if r.Class == match && info.Launches > 0 {
-		control := classify(info, s.run(dir, 0, []string{s.layer("idle_kernels")}, s.cltape, "replay", "--json", traceName))
+		control := classify(info, s.run(dir, 0, s.quirk("idle"), s.cltape, "replay", "--json", traceName))
 		if r.Control = control.Class; r.Control == match {
 			r.Class, r.Reason = falseMatch, "it matches even if no kernel runs"
 		}
@@ -60,7 +60,7 @@ func (s *sweep) recordAndReplay(t test, dir string) result {
 // A replay that cannot go on exits with 2, and only its words tell a crash or a hang from the other causes.
 var crashWords = regexp.MustCompile(`(?m)^(panic|fatal error): |the driver (crashed|was killed|ended the process)`)
 
-// classify names the outcome of a replay. A refusal counts only if the trace itself gives a reason for it.
+// classify names the outcome of a replay. A refusal counts only if the trace or the result gives a reason for it.
 func classify(info summary, e ending) result {
 	var replayed outcome.Result
 	finished := json.Unmarshal([]byte(e.stdout), &replayed) == nil
@@ -75,11 +75,9 @@ func classify(info summary, e ending) result {
 		return result{Class: match}
 	case replayed.Verdict == outcome.Mismatched:
 		m := replayed.Mismatches[0]
-		r := result{Class: mismatch, Reason: fmt.Sprintf("call %d, %s: %s: %s, not %s", m.Call, m.Function, m.Cause, m.Actual, m.Expected)}
-		if m.Cause == outcome.Nondeterministic || strings.Contains(strings.Join(replayed.Remarks, " "), "a race in the program") {
-			r.Class = unsteady
-		}
-		return r
+		return result{Class: mismatch, Reason: fmt.Sprintf("call %d, %s: %s: %s, not %s", m.Call, m.Function, m.Cause, m.Actual, m.Expected)}
+	case len(replayed.Irreproducible) > 0:
+		return result{Class: irreproducible, Reason: replayed.Irreproducible[0]}
 	case info.Replayable == "no":
 		return result{Class: refused, Reason: strings.Join(info.Reasons, "; ")}
 	case !finished:
