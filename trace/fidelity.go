@@ -1,11 +1,13 @@
 package trace
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/cltape/cltape/trace/api"
 )
+
+// Incomplete is the reason why a trace that is cut short or damaged is approximate at best.
+const Incomplete = "the trace is incomplete, so a replay checks the calls that it holds and is never a match"
 
 // judge notes what a successful call means for replay.
 func (z *summarizer) judge(c *Call) {
@@ -30,8 +32,8 @@ func (z *summarizer) judge(c *Call) {
 		z.judgePointer(c.Arg("ptr").Word)
 	case api.ClSetKernelExecInfo:
 		z.judgeExecInfo(c.Arg("param_name").Word, c.Arg("param_value"))
-	case api.ClGetProgramInfo, api.ClCreateProgramWithBinary:
-		if !z.binaries.settle(c) {
+	case api.ClCreateProgramWithBinary:
+		if p := z.programs.Get(Object(c.Result)); p != nil && len(p.Units) == 0 {
 			advice := "record with --portable to get the source"
 			if z.portable {
 				advice = "the program would not do without it; if it is from a cache, empty that and record again"
@@ -61,38 +63,3 @@ func (z *summarizer) judgePointer(address uint64) {
 		z.note(Unreplayable, systemSVM)
 	}
 }
-
-// binaries remembers which vendor binaries the driver handed out, and so have a known source.
-type binaries struct {
-	call     int64
-	elements []string // of that call
-	built    map[string]bool
-}
-
-func (b *binaries) add(m *Memory) {
-	if m.Call != b.call {
-		b.call, b.elements = m.Call, b.elements[:0]
-	}
-	b.elements = append(b.elements, m.Blob.Key())
-}
-
-// settle takes note of a call that hands out or takes binaries. It reports whether all are known.
-func (b *binaries) settle(c *Call) bool {
-	if b.call != c.Index {
-		return true
-	}
-	if b.built == nil {
-		b.built = map[string]bool{}
-	}
-	for _, key := range b.elements {
-		if c.Func.ID == api.ClGetProgramInfo {
-			b.built[key] = true
-		} else if !b.built[key] {
-			return false
-		}
-	}
-	return true
-}
-
-// Key returns a map key that equal Blobs of one trace share.
-func (b Blob) Key() string { return fmt.Sprint([]Extent(b)) }

@@ -189,6 +189,9 @@ func (f *File) Verify() *Summary {
 	for record := range r.All() {
 		z.add(record)
 	}
+	if r.Err() != nil {
+		z.note(Approximate, Incomplete)
+	}
 	s := z.finish()
 	s.Complete = r.Err() == nil
 	if r.Err() != nil {

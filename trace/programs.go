@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cltape/cltape/trace/api"
@@ -44,6 +45,9 @@ type programInputs struct {
 	elements []Blob
 	includes []Include
 }
+
+// Key returns a map key that equal Blobs of one trace share.
+func (b Blob) Key() string { return fmt.Sprint([]Extent(b)) }
 
 // Get returns a program, or nil if it is unknown. That of a kernel is named by its Info.Parent.
 func (t *Programs) Get(id Object) *Program { return t.programs[id] }

@@ -41,6 +41,9 @@ func TestSourceThroughLinkAndBinary(t *testing.T) {
 			t.Errorf("program %d has the source %q (%v), want %q", id, got, err, want)
 		}
 	}
+	if remarks := file.Summary().Remarks; len(remarks) != 1 {
+		t.Errorf("want a remark on the binary without a source, got %q", remarks)
+	}
 	if options := programs.Get(loaded).Units[0].Options; options != "-DA" {
 		t.Errorf("the binary's source has the options %q", options)
 	}

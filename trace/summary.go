@@ -69,7 +69,7 @@ type summarizer struct {
 	Summary
 	objects       Objects
 	allocations   Allocations
-	binaries      binaries
+	programs      Programs
 	kernels       map[string]*KernelSummary
 	lastKernel    *KernelSummary
 	pending       Pending[*KernelSummary]
@@ -112,7 +112,7 @@ func (z *summarizer) add(r Record) {
 		if r.Role == Output || r.Role == Settled {
 			z.BytesOut += r.Blob.Size()
 		} else if r.Role == Element {
-			z.binaries.add(r)
+			z.programs.Add(r)
 		} else {
 			z.BytesIn += r.Blob.Size()
 		}
@@ -151,6 +151,9 @@ func (z *summarizer) addCall(c *Call) {
 	}
 	z.objects.AddCall(c)
 	z.allocations.Add(c)
+	if !c.Func.Hot {
+		z.programs.AddCall(c)
+	}
 	if c.Succeeded() {
 		z.addEffects(c)
 		z.judge(c)
