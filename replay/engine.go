@@ -231,7 +231,7 @@ func (e *engine) replayFailure(c *call) error {
 	switch {
 	case !c.Returned():
 		// It may be what killed the program. Of other calls, the trace lacks the data.
-		if f.Command != api.Launch && f.ID != api.ClBuildProgram {
+		if f.Command != api.Launch && f.ID != api.ClBuildProgram && f.ID != api.ClSetUserEventStatus {
 			return nil
 		}
 	case f.ID == api.ClWaitForEvents || f.ID == api.ClFinish:

@@ -196,12 +196,19 @@ func TestExtractSaysWhatItCannotKeep(t *testing.T) {
 	wantText(t, extract(t, intel, outcome.Mismatched, record(t, intel, "extract/global_state"), "--launch", "1").Remarks, "program-scope")
 	// The search for stale results hangs this kernel, and is given up.
 	wantText(t, extract(t, env, outcome.Match, record(t, env, "extract/list_walk"), "--launch", "0").Remarks, "stay as they were")
+}
 
-	path := filepath.Join(t.TempDir(), "crashed.cltape")
-	env.Cltape(t, append([]string{"record", "-o", path, "--"}, scenario(t, "extract/crashes")...)...).Want(t, 139)
-	r := extract(t, env, outcome.Unchecked, path, "--launch", "0")
-	wantText(t, r.Remarks, "brings the driver down")
-	env.Cltape(t, "replay", r.Output).Want(t, 2, "crashed", "kernel wild")
+func TestLaunchThatCrashesIsExtracted(t *testing.T) {
+	env := cltest.PoCL(t)
+	for _, name := range []string{"crashes", "crashes_when_let_go"} {
+		path := filepath.Join(t.TempDir(), "crashed.cltape")
+		env.Cltape(t, append([]string{"record", "-o", path, "--"}, scenario(t, "extract/"+name)...)...).Want(t, 139)
+		r := extract(t, env, outcome.Unchecked, path, "--launch", "0")
+		wantText(t, r.Remarks, "brings the driver down")
+		for _, path := range []string{path, r.Output} {
+			env.Cltape(t, "replay", path).Want(t, 2, "crashed", "kernel wild")
+		}
+	}
 }
 
 func TestExtractRefusals(t *testing.T) {

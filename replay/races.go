@@ -167,39 +167,22 @@ func (e *engine) raceOfLaunch(s *kernelState, w writer) *race {
 	return r
 }
 
+// raceOfKernel returns the race that a kernel's work-items have among themselves, as far as its source shows.
 func (e *engine) raceOfKernel(s *signature) *race {
-	if !s.searched {
-		s.searched = true
-		for _, unit := range s.units {
-			if atomic := e.atomicsIn(unit)[s.name]; atomic != "" {
-				s.race = &race{fmt.Sprintf("what kernel %s does depends on the order in which its work-items get to %s", s.name, atomic), true}
+	for i := 0; i < len(s.units) && !s.searched; i++ {
+		unit := s.units[i]
+		if e.order.atomics[unit] == nil && !unit.IL {
+			if e.order.atomics == nil {
+				e.order.atomics = map[*trace.Unit]map[string]string{}
 			}
+			e.order.atomics[unit] = sourcesignature.Racing(e.textOf(unit))
+		}
+		if atomic := e.order.atomics[unit][s.name]; atomic != "" {
+			s.race = &race{fmt.Sprintf("what kernel %s does depends on the order in which its work-items get to %s", s.name, atomic), true}
 		}
 	}
+	s.searched = true
 	return s.race
-}
-
-// atomicsIn returns the functions of a unit and its headers that race through atomics. What cannot be read has no atomics.
-func (e *engine) atomicsIn(unit *trace.Unit) map[string]string {
-	if e.order.atomics[unit] == nil && !unit.IL {
-		var code []byte
-		blobs := []trace.Blob{unit.Code}
-		for _, h := range unit.Headers {
-			blobs = append(blobs, h.Code)
-		}
-		for _, file := range unit.Includes {
-			blobs = append(blobs, file.Blob)
-		}
-		for _, blob := range blobs {
-			text, _ := e.file.LoadBlob(blob)
-			code = append(append(code, text...), '\n')
-		}
-		if e.order.atomics == nil {
-			e.order.atomics = map[*trace.Unit]map[string]string{}
-		}
-		e.order.atomics[unit] = sourcesignature.Racing(code)
-	}
-	return e.order.atomics[unit]
 }
 
 // noteRace reports the race that a check's bytes may depend on.

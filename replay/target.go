@@ -75,16 +75,6 @@ func newTarget(p *plan, candidates, all []*device) *target {
 	return t
 }
 
-// unmet returns every reason why the devices cannot run the trace.
-func (t *target) unmet(p *plan) (reasons []string) {
-	for _, d := range t.used {
-		if !t.sameDriver {
-			reasons = append(reasons, p.needs.unmet(d, t.sameVendor)...)
-		}
-	}
-	return reasons
-}
-
 func refusal(name string, reasons []string) error {
 	if len(reasons) == 0 {
 		return nil

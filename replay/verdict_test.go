@@ -85,6 +85,7 @@ func TestCutTraceIsNoMatch(t *testing.T) {
 	if err := os.Truncate(path, cltest.Open(t, path).Size-10); err != nil {
 		t.Fatal(err)
 	}
+	env.Cltape(t, "info", path).Want(t, 0, "approximate", "never a match")
 	r := replay(t, env, outcome.Unchecked, path)
 	if wantText(t, r.Remarks, "ends before"); r.CheckedBytes == 0 {
 		t.Error("what the trace holds was not checked")
@@ -121,6 +122,15 @@ func TestRaceThroughAtomicsIsRefused(t *testing.T) {
 		t.Errorf("the mismatches are %+v", r.Mismatches)
 	}
 	wantCause(t, replay(t, env, outcome.Mismatched, path, "--build-options=-w"), outcome.Nondeterministic)
+}
+
+func TestMissingDoublesAreRefusedUpFront(t *testing.T) {
+	home, away := cltest.PoCL(t), cltest.Rusticl(t)
+	r := away.Cltape(t, "replay", record(t, home, "results/doubles", "1")).Want(t, 2, "cannot be replayed", "double precision")
+	if strings.Contains(r.Stdout, "the kernel says") {
+		t.Error("a kernel ran before the refusal")
+	}
+	replay(t, away, outcome.Match, record(t, home, "results/doubles", "defined cl_khr_fp64"))
 }
 
 func TestWorkGroupTooLarge(t *testing.T) {

@@ -164,17 +164,19 @@ func (j *job) prepare(w *watch) (*engine, error) {
 	if err != nil {
 		return nil, errors.Join(refusal(j.Name, reasons), err)
 	}
-	if err := refusal(j.Name, append(reasons, t.unmet(p)...)); err != nil {
-		return nil, err
-	}
 	w.total.Store(p.calls)
 	w.limit.Store(int64(cmp.Or(j.Timeout, timeLimit(p, t))))
 	e := newEngine(j, file, p, t, w, new(timesByKernel))
+	if err := refusal(j.Name, append(reasons, e.unmet()...)); err != nil {
+		return nil, err
+	}
 	if p.damage != nil {
 		e.doubt(fmt.Sprintf("only the first %d calls could be replayed: %v", p.calls, p.damage))
 	}
 	for _, reason := range summary.Reasons {
-		e.doubt("the recording is approximate: " + reason)
+		if reason != trace.Incomplete {
+			e.doubt("the recording is approximate: " + reason)
+		}
 	}
 	return e, nil
 }

@@ -108,14 +108,29 @@ static void global_state(void) {
   read_back(buffer);
 }
 
-// The launch ends the program, before or after its call returns.
-static void crashes(void) {
+static cl_kernel wild_kernel(void) {
   cl_kernel kernel = kernel_from("kernel void wild(global uint *a, ulong far) { a[far] = 1; }", "wild");
   ARG(kernel, 0, counting_buffer(COUNT_OF, 1));
   ARG(kernel, 1, (cl_ulong)1 << 44);
-  TRY(clEnqueueNDRangeKernel(cl.queue, kernel, 1, NULL, (size_t[]){1}, NULL, 0, NULL, NULL));
+  return kernel;
+}
+
+// The launch ends the program, before or after its call returns.
+static void crashes(void) { run_kernel(cl.queue, wild_kernel(), 1), TRY(clFinish(cl.queue)); }
+
+static void CL_CALLBACK die(cl_event event, cl_int status, void *null) {
+  (void)event, (void)status;
+  *(volatile int *)null = 1;
+}
+
+// The program ends inside the call that lets the launch start. The callback only makes that certain.
+static void crashes_when_let_go(void) {
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  TRY(clEnqueueNDRangeKernel(cl.queue, wild_kernel(), 1, NULL, (size_t[]){1}, NULL, 1, &gate, NULL));
+  TRY(clSetEventCallback(gate, CL_COMPLETE, die, NULL));
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
   TRY(clFinish(cl.queue));
 }
 
 SCENARIOS(SCENARIO(long_run), SCENARIO(repeated), SCENARIO(list_walk), SCENARIO(uses_groups), SCENARIO(floats),
-          SCENARIO(global_state), SCENARIO(crashes))
+          SCENARIO(global_state), SCENARIO(crashes), SCENARIO(crashes_when_let_go))

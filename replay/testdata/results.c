@@ -83,6 +83,21 @@ static void linked(void) {
   read_back(buffer);
 }
 
+// The argument is the condition under which the second program uses doubles.
+static void doubles(void) {
+  char text[200];
+  snprintf(text, sizeof text,
+           "#if %s\n#define T double\n#else\n#define T int\n#endif\n"
+           "kernel void twice(global int *a) { T value = a[0]; a[0] = value * 2; }",
+           arguments[0]);
+  printing();
+  cl_mem buffer = counting_buffer(1, 21);
+  cl_kernel kernel = kernel_from(text, "twice");
+  ARG(kernel, 0, buffer);
+  run_kernel(cl.queue, kernel, 1);
+  read_back(buffer);
+}
+
 // The argument names the kernel.
 static void large_groups(void) {
   size_t items = 4096;
@@ -118,5 +133,5 @@ static void native_kernel(void) {
 }
 
 SCENARIOS(SCENARIO(integers), SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats),
-          SCENARIO(large_groups), SCENARIO(two_types), SCENARIO(two_types_at_once), SCENARIO(linked), SCENARIO(chain),
-          SCENARIO(native_kernel))
+          SCENARIO(large_groups), SCENARIO(two_types), SCENARIO(two_types_at_once), SCENARIO(linked), SCENARIO(doubles),
+          SCENARIO(chain), SCENARIO(native_kernel))
