@@ -1,34 +1,41 @@
 package replay
 
 import (
-	"unsafe"
-
 	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/replay/outcome"
-	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
 
-// canWait reports whether a launch can be put off with cl.Later, as nothing depends on its outcome. That is
-// only worth it in a long series, where a crash is also looked into one launch at a time.
-func (e *engine) canWait(c *call, q *queue) bool {
-	const series = 16
-	j := e.job
-	return q.submitted-q.ended >= series && c == &e.call && c.Func.ID == api.ClEnqueueNDRangeKernel && c.Launch >= 0 &&
-		c.At(c.Func.Event).Pointer == trace.Null && e.unset == 0 && e.allocations.version == 0 &&
-		(e.faithful() || c.words[launchLocal] == 0) && !j.recording() && !j.readsBack() && !j.Serial && j.Racing == nil && e.alone.task == nil
+// allowsBursts reports whether a job lets commands be put off. The others look at each one as it is made.
+func (j *job) allowsBursts() bool {
+	return !j.recording() && !j.readsBack() && !j.Serial && j.Racing == nil && j.Trial == nil
 }
 
-// launchLater stands for submitting a launch that canWait.
-func (e *engine) launchLater(c *call, q *queue, k *kernel) {
-	q.submitted++
-	if q.latest = nil; c.needsEvent {
-		// The driver writes the handle before anything reads it, which takes a wait.
-		c.event = &event{object: newObject(api.Event, 0, q), ticket: ticket{q, q.submitted}}
-		c.event.holds++
-		c.words[c.fn.Event] = uint64(uintptr(unsafe.Pointer(&c.event.handle)))
+// canWait reports whether a command can be put off with cl.Later, as nothing depends on its outcome. That is
+// only worth it in a long series, where a crash is also looked into one launch at a time.
+func (e *engine) canWait(c *call) bool {
+	const series = 16
+	q := c.queue()
+	return q.submitted-q.ended >= series && e.bursts && e.unset == 0 && c == &e.call && c.Succeeded() && !c.Blocks() &&
+		c.platform.CanPutOff(c.fn.ID)
+}
+
+// putOff stands for making the call of a command that canWait. Its event has no handle until the call is made.
+func (c *call) putOff(kernel string) {
+	words := c.platform.Later(cl.Origin{Call: c.Index, Launch: c.Launch, Function: c.Func.ID, Kernel: kernel}, c.fn.ID)
+	if position := c.fn.Event; position >= 0 && c.words[position] != 0 {
+		c.event = new(event)
+		c.words[position] = cl.Cell(&c.event.handle)
 	}
-	*c.platform.Later(cl.Origin{Call: c.Index, Launch: c.Launch, Function: c.fn.ID, Kernel: k.signature.name}) = c.words
+	*words = c.words
+}
+
+// knownHandle returns an object's handle, which an event gets only once its command is no longer put off.
+func (o *object) knownHandle() uint64 {
+	if o.handle == 0 {
+		cl.CatchUp()
+	}
+	return o.handle
 }
 
 // failedLater reports a call that was put off and then failed, which comes before any later trouble.

@@ -103,7 +103,10 @@ func (e *engine) bind(c *call) (err error) {
 		case p.Kind == api.Handle:
 			// Only the queue of a command buffer's command may be left out.
 			if a.Word != 0 || p.Object != api.Queue || i == 0 {
-				c.words[i], err = e.bindHandle(c, i, a.Word)
+				var o *object
+				if o, err = e.bindObject(c, i, a.Word); err == nil {
+					c.words[i] = o.knownHandle()
+				}
 			}
 		case p.Kind != api.Address && p.Kind != api.Opaque:
 			c.words[i] = a.Word
@@ -118,11 +121,12 @@ func (e *engine) bind(c *call) (err error) {
 	return nil
 }
 
-func (e *engine) bindHandle(c *call, position int, id uint64) (uint64, error) {
+// bindObject finds an object that a parameter names.
+func (e *engine) bindObject(c *call, position int, id uint64) (*object, error) {
 	kind := c.Func.Params[position].Object
 	found := e.objects.get(trace.Object(id))
 	if found == nil || found.base().kind != kind {
-		return 0, errNoObject(kind, id)
+		return nil, errNoObject(kind, id)
 	}
 	o := found.base()
 	if c.objects[position] == nil {
@@ -131,12 +135,12 @@ func (e *engine) bindHandle(c *call, position int, id uint64) (uint64, error) {
 	if c.platform == nil {
 		c.platform = o.platform
 	} else if c.platform != o.platform {
-		return 0, errors.New("it mixes objects of two platforms")
+		return nil, errors.New("it mixes objects of two platforms")
 	}
 	if position == c.Func.WaitList {
 		c.waits = append(c.waits, found.(*event))
 	}
-	return o.handle, nil
+	return o, nil
 }
 
 func (e *engine) bindPointer(c *call, position int) error {
@@ -161,11 +165,14 @@ func (e *engine) bindPointer(c *call, position int) error {
 		return nil
 	}
 	for i := range int(count) {
-		handle, err := e.bindHandle(c, position, a.At(i))
+		o, err := e.bindObject(c, position, a.At(i))
 		if err != nil {
 			return err
+		} else if count == 1 && o.kind == api.Event && cl.Behind() {
+			c.words[position] = cl.Cell(&o.handle) // so a chain of commands needs no catching up
+			break
 		}
-		binary.LittleEndian.PutUint64(data[8*i:], handle)
+		binary.LittleEndian.PutUint64(data[8*i:], o.knownHandle())
 	}
 	return nil
 }

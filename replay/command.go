@@ -38,10 +38,12 @@ func (e *engine) enqueue(c *call) error {
 // submit makes a call that enqueues a command, and follows the command.
 func (e *engine) submit(c *call) error {
 	g, err := e.prepare(c)
-	if err == nil {
-		err = e.invoke(c)
-	}
 	if err != nil {
+		return err
+	}
+	if e.canWait(c) {
+		c.putOff("")
+	} else if err := e.invoke(c); err != nil {
 		return err
 	}
 	return e.submitted(c, g)
@@ -93,7 +95,10 @@ func (e *engine) submitted(c *call, g *gate) error {
 		}
 	}
 	if f.Event >= 0 && c.words[f.Event] != 0 {
-		c.event = &event{object: newObject(api.Event, cl.Load(c.words[f.Event]), q), ticket: ticket{q, q.submitted}, gate: g}
+		if c.event == nil {
+			c.event = new(event)
+		}
+		*c.event = event{object: newObject(api.Event, cl.Load(c.words[f.Event]), q), ticket: ticket{q, q.submitted}, gate: g}
 		if id := c.At(c.Func.Event).Object(); id != 0 {
 			e.objects.add(id, c.event)
 		}
@@ -164,7 +169,7 @@ func (c *call) setWaits(waits []*event) {
 	c.waits = slices.Clone(waits)
 	var handles []uint64
 	for _, v := range waits {
-		handles = append(handles, v.handle)
+		handles = append(handles, v.knownHandle())
 	}
 	c.set("num_events", uint64(len(handles)))
 	c.set("wait_list", cl.List(handles...))

@@ -21,6 +21,7 @@ type engine struct {
 	watch   *watch
 	times   *timesByKernel
 	report  report
+	bursts  bool // the job allows them
 	stopped bool // at a difference, short of the end
 
 	record   int64 // counts the records so far
@@ -50,7 +51,7 @@ type engine struct {
 var errStopped = errors.New("stopped")
 
 func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *timesByKernel) *engine {
-	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times,
+	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times, bursts: j.allowsBursts(),
 		open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
 	e.report.Adaptations = slices.Clone(t.adaptations)
 	e.objects.live = map[trace.Object]entity{}
@@ -111,7 +112,9 @@ func (e *engine) attach(call int64, record trace.Record) {
 }
 
 func (e *engine) onMemory(m *trace.Memory) error {
-	e.watch.beat++
+	if e.watch.beat++; m.Shape.Size() >= worthKeeping {
+		cl.CatchUp() // so that the device has work while the bytes are unpacked
+	}
 	switch m.Role {
 	case trace.Input, trace.Element:
 		e.attach(m.Call, m)

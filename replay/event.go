@@ -95,7 +95,7 @@ func (e *engine) wait(v *event) error {
 		return err
 	}
 	e.flushOthers(nil)
-	err := e.waited(v.platform.Do(api.ClWaitForEvents, 1, cl.List(v.handle)))
+	err := e.waited(v.platform.Do(api.ClWaitForEvents, 1, cl.List(v.knownHandle())))
 	if err == nil && (v.queue.inOrder || v.command == v.queue.ended+1) {
 		err = e.advance(v.queue, v.command)
 	}

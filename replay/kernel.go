@@ -142,7 +142,7 @@ func (e *engine) setValue(c *call) error {
 	}
 	a.function, a.size, a.value.Word, a.value.Pointer = api.ClSetKernelArg, size, value.Word, value.Pointer
 	a.value.Data = append(a.value.Data[:0], value.Data...)
-	return e.settle(c, e.setArg(k, index))
+	return e.settle(c, e.setArg(k, index, true))
 }
 
 // setRefusedValue replays a clSetKernelArg that failed, unless its value may be a handle of the program's.
@@ -161,17 +161,17 @@ func (e *engine) setPointer(c *call) error {
 	a := &k.args[index]
 	a.function, a.size = c.fn.ID, 8
 	a.value = trace.Arg{Pointer: trace.Read, Data: binary.LittleEndian.AppendUint64(a.value.Data[:0], c.Args[argPointer].Word)}
-	return e.settle(c, e.setArg(k, index))
+	return e.settle(c, e.setArg(k, index, true))
 }
 
-// setArg gives the driver an argument, translated for this run.
-func (e *engine) setArg(k *kernel, index int) int32 {
+// setArg gives the driver an argument, translated for this run. If it may wait, it joins any calls that are put off.
+func (e *engine) setArg(k *kernel, index int, mayWait bool) int32 {
 	function, third, fourth := e.translate(k, index)
-	if !cl.Behind() || e.watch.function != api.ClSetKernelArg {
+	if !mayWait || !cl.Behind() || !k.platform.CanPutOff(function) {
 		_, status := k.platform.Invoke(function, &cl.Words{k.handle, uint64(index), third, fourth})
 		return status
 	}
-	words := k.platform.Later(cl.Origin{Call: e.watch.call, Launch: -1, Function: function})
+	words := k.platform.Later(cl.Origin{Call: e.watch.call, Launch: -1, Function: e.watch.function}, function)
 	words[0], words[1], words[2], words[3] = k.handle, uint64(index), third, fourth
 	return 0
 }
@@ -226,7 +226,7 @@ func (e *engine) restoreKernel(k *kernel, state kernelState) (err error) {
 	k.kernelState, k.listed = state, 0
 	for i := range k.args {
 		if k.args[i].function != 0 {
-			err = cmp.Or(err, cl.Check(e.setArg(k, i)))
+			err = cmp.Or(err, cl.Check(e.setArg(k, i, false)))
 		}
 	}
 	for name := range k.execInfo {

@@ -48,9 +48,7 @@ func (e *engine) launch(c *call) error {
 		return err
 	}
 	e.watch.launching(c.Launch, k.signature)
-	if e.canWait(c, q) {
-		e.launchLater(c, q, k)
-	} else if err := e.launchNow(c, k, g); err != nil {
+	if err := e.submitLaunch(c, k, g); err != nil {
 		return err
 	}
 	if c.Launch >= 0 {
@@ -66,7 +64,11 @@ func (e *engine) launch(c *call) error {
 	return cmp.Or(err, e.afterRetyping(priors), e.glance(k, q), e.checkpoint())
 }
 
-func (e *engine) launchNow(c *call, k *kernel, g *gate) error {
+func (e *engine) submitLaunch(c *call, k *kernel, g *gate) error {
+	if e.canWait(c) && !e.mayResize(c) {
+		c.putOff(k.signature.name)
+		return e.submitted(c, g)
+	}
 	status, err := e.tryLaunch(c, k)
 	if err == nil {
 		err = e.settle(c, status)
@@ -197,9 +199,14 @@ type resizing struct {
 	Record       int64 // of its first launch
 }
 
+// mayResize reports whether a launch has a work-group size that the device may refuse.
+func (e *engine) mayResize(c *call) bool {
+	return c.fn.ID != api.ClEnqueueTask && c.words[launchLocal] != 0 && c.words[launchGlobal] != 0 && c.Status == 0 && !e.faithful()
+}
+
 // tryLaunch launches a kernel with the recorded work-group size, or with one that the device takes.
 func (e *engine) tryLaunch(c *call, k *kernel) (status int32, err error) {
-	if e.faithful() || c.Status != 0 || c.fn.ID == api.ClEnqueueTask || c.words[launchLocal] == 0 || c.words[launchGlobal] == 0 {
+	if !e.mayResize(c) {
 		return c.try(), nil
 	}
 	d, s, size := c.queue().device, k.signature, 8*c.words[launchDims]

@@ -126,7 +126,9 @@ func (e *engine) collect(found entity) error {
 			return nil
 		}
 	}
-	if o.handle != 0 {
+	if o.kind == api.Event && cl.Behind() {
+		o.platform.ReleaseLater(api.ClReleaseEvent, &o.handle)
+	} else if o.handle != 0 {
 		_ = o.platform.Do(releasers[o.kind], o.handle) // a failure only leaks
 		o.handle = 0
 	}

@@ -50,6 +50,7 @@ func TestScenarios(t *testing.T) {
 		{"order/second_device", twoDevices, pocl, "2 devices runs on one"},
 		{"order/sub_device", pocl7, rusticl, "sub-devices are replaced"},
 		{"order/long_series", pocl, intel, ""},
+		{"order/long_series_with_events", pocl, intel, ""},
 		{"order/refused_calls", pocl, intel, ""},
 		{"order/released_and_brought_back", pocl, rusticl, ""},
 		{"order/failed_user_event", intel, pocl7, ""},

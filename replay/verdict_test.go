@@ -219,7 +219,7 @@ func TestBadRequests(t *testing.T) {
 	twoDevices(t).Cltape(t, "devices").Want(t, 0, "0:0", "0:1", "Portable Computing Language")
 }
 
-// Launches in a long series are put off, and made in bursts on another thread.
+// Launches in a long series are put off, and made in bursts.
 func TestFailureInLongSeriesIsPlaced(t *testing.T) {
 	env := cltest.PoCL(t)
 	path := record(t, env, "results/chain")

@@ -164,6 +164,32 @@ static void long_series(void) {
   read_back(buffers[0]), read_back(buffers[1]);
 }
 
+// Commands of every kind that a replay puts off, with events that are waited for and released meanwhile.
+static void long_series_with_events(void) {
+  enum { ROUNDS = 400 };
+  static cl_uint inputs[ROUNDS], outputs[ROUNDS][2];
+  cl_command_queue queue = NEW(clCreateCommandQueue, cl.context, cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  cl_kernel kernel = mixer("mix_in");
+  ARG(kernel, 0, buffer);
+  count_from(inputs, ROUNDS, 9);
+  cl_event events[3];
+  TRY(clEnqueueMarkerWithWaitList(queue, 0, NULL, &events[0]));
+  for (cl_ulong i = 0; i < ROUNDS; i++) {
+    ARG(kernel, 1, i);
+    TRY(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 4, 4, &inputs[i], 1, &events[0], &events[1]));
+    TRY(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){2}, NULL, 1, &events[1], &events[2]));
+    TRY(clReleaseEvent(events[0]));
+    cl_event read;
+    TRY(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 8, outputs[i], i % 50 ? 1 : 2, &events[i % 50 ? 2 : 1], &read));
+    TRY(clReleaseEvent(events[1]));
+    TRY(clReleaseEvent(events[2]));
+    events[0] = read;
+    if (i % 170 == 169) TRY(clWaitForEvents(1, &read));
+  }
+  TRY(clFinish(queue));
+}
+
 static void launch_may_fail(void) {
   cl_mem buffer = counting_buffer(COUNT_OF, 1);
   cl_kernel kernel = mixer("mix_in");
@@ -209,6 +235,6 @@ static void killed_while_waiting(void) {
 
 SCENARIOS(SCENARIO(blocked_until_other_thread), SCENARIO(many_threads), SCENARIO(out_of_order_queue),
           SCENARIO(learnt_without_waiting), SCENARIO(driven_by_callbacks), SCENARIO(second_device),
-          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(long_series), SCENARIO(unordered_launches),
-          SCENARIO(launch_may_fail), SCENARIO(released_and_brought_back), SCENARIO(failed_user_event),
-          SCENARIO(killed_while_waiting))
+          SCENARIO(sub_device), SCENARIO(refused_calls), SCENARIO(long_series), SCENARIO(long_series_with_events),
+          SCENARIO(unordered_launches), SCENARIO(launch_may_fail), SCENARIO(released_and_brought_back),
+          SCENARIO(failed_user_event), SCENARIO(killed_while_waiting))

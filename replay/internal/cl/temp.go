@@ -20,7 +20,7 @@ var (
 // Reset ends the life of every temporary, unless calls that were put off still need some. It makes those calls
 // once they fill a burst.
 func Reset() {
-	if len(later.calls) >= burstSize {
+	if len(later.calls)+len(later.releases) >= burstSize {
 		CatchUp()
 	}
 	if !Behind() {
