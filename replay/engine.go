@@ -52,7 +52,7 @@ var errStopped = errors.New("stopped")
 
 func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *timesByKernel) *engine {
 	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times, bursts: j.allowsBursts(),
-		open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
+		attached: attachments{}, open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
 	e.report.Adaptations = slices.Clone(t.adaptations)
 	e.objects.live = map[trace.Object]entity{}
 	for id, d := range t.devices {
@@ -107,7 +107,7 @@ func (e *engine) describe(err error) error {
 func (e *engine) attach(call int64, record trace.Record) {
 	// What comes for an earlier call has been fetched ahead.
 	if call >= e.report.Calls {
-		e.attached.add(record)
+		e.attached[call] = e.attached[call].with(record)
 	}
 }
 
@@ -152,6 +152,7 @@ func (e *engine) onCall(recorded *trace.Call) error {
 	if whole.Call == nil || whole.Func != recorded.Func {
 		return errMalformed
 	}
+	whole.attachment = c.followedBy(whole.attachment)
 	// A query's answer tells what had happened by its exit. An address is free for reuse until then.
 	if whole.Func.Query || trace.Allocates(whole.Func) {
 		return e.atExit(c, func() error {

@@ -12,8 +12,31 @@ type attachment struct {
 	includes []trace.Include
 }
 
-// attachments holds them by call, until the call takes them.
-type attachments map[int64]attachment
+// attachedTo returns the call for which a record belongs in an attachment, if it does.
+func attachedTo(record trace.Record) (call int64, ok bool) {
+	switch r := record.(type) {
+	case *trace.Memory:
+		return r.Call, r.Role == trace.Input || r.Role == trace.Element
+	case *trace.Include:
+		return r.Call, true
+	}
+	return 0, false
+}
+
+// with adds a copy of a record that attachedTo accepts.
+func (a attachment) with(record trace.Record) attachment {
+	switch r := record.(type) {
+	case *trace.Memory:
+		a.memory = append(a.memory, cloneMemory(r))
+	case *trace.Include:
+		a.includes = append(a.includes, r.Clone())
+	}
+	return a
+}
+
+func (a attachment) followedBy(later attachment) attachment {
+	return attachment{slices.Concat(a.memory, later.memory), slices.Concat(a.includes, later.includes)}
+}
 
 func cloneMemory(m *trace.Memory) trace.Memory {
 	clone := *m
@@ -21,21 +44,8 @@ func cloneMemory(m *trace.Memory) trace.Memory {
 	return clone
 }
 
-func (all *attachments) add(record trace.Record) {
-	if *all == nil {
-		*all = attachments{}
-	}
-	switch r := record.(type) {
-	case *trace.Memory:
-		a := (*all)[r.Call]
-		a.memory = append(a.memory, cloneMemory(r))
-		(*all)[r.Call] = a
-	case *trace.Include:
-		a := (*all)[r.Call]
-		a.includes = append(a.includes, trace.Include{Call: r.Call, Dir: r.Dir, Path: r.Path, Blob: slices.Clone(r.Blob)})
-		(*all)[r.Call] = a
-	}
-}
+// attachments holds them by call, until the call takes them.
+type attachments map[int64]attachment
 
 func (all attachments) take(call int64) (a attachment) {
 	if len(all) > 0 {
@@ -47,34 +57,34 @@ func (all attachments) take(call int64) (a attachment) {
 
 // splits collects the ends of split calls, so that each can be made at its entry.
 type splits struct {
-	attached attachments
-	ended    map[int64]splitCall
+	open  attachments // with an entry for each call under way
+	ended map[int64]splitCall
 }
 
-// splitCall is a Resumed or Unfinished record, with what came for it.
+// splitCall is a Resumed or Unfinished record, with what came for it since its entry.
 type splitCall struct {
 	*trace.Call
 	attachment
 }
 
+func newSplits() splits { return splits{attachments{}, map[int64]splitCall{}} }
+
 func (s *splits) add(record trace.Record) {
-	switch r := record.(type) {
-	case *trace.Call:
-		if r.Phase == trace.Whole {
-			s.attached.take(r.Index)
-		} else if r.Phase != trace.Entered {
-			if s.ended == nil {
-				s.ended = map[int64]splitCall{}
-			}
-			s.ended[r.Index] = splitCall{r.Clone(), s.attached.take(r.Index)}
+	switch c, isCall := record.(*trace.Call); {
+	case !isCall:
+		if call, ok := attachedTo(record); ok && s.isOpen(call) {
+			s.open[call] = s.open[call].with(record)
 		}
-	case *trace.Memory:
-		if r.Role == trace.Input || r.Role == trace.Element {
-			s.attached.add(r)
-		}
-	case *trace.Include:
-		s.attached.add(r)
+	case c.Phase == trace.Entered:
+		s.open[c.Index] = attachment{}
+	case c.Phase != trace.Whole:
+		s.ended[c.Index] = splitCall{c.Clone(), s.open.take(c.Index)}
 	}
+}
+
+func (s *splits) isOpen(call int64) bool {
+	_, open := s.open[call]
+	return open
 }
 
 // plannedSplits is how many split calls a plan holds. Most traces have fewer, and need no second reader.
@@ -94,7 +104,7 @@ func (e *engine) endOf(index int64) (end splitCall) {
 	}
 	l := &e.ahead
 	if l.reader == nil {
-		l.reader = e.file.SerialReader()
+		l.splits, l.reader = newSplits(), e.file.SerialReader()
 	}
 	for end = l.ended[index]; end.Call == nil; end = l.ended[index] {
 		record := l.reader.Next()

@@ -43,12 +43,11 @@ type planner struct {
 	pending  trace.Pending[*kernelTimes]
 	unused   map[trace.Object]uint64 // the sizes of buffers that nothing has used yet
 	queued   map[trace.Object]bool   // devices
-	entered  map[int64]bool
 }
 
 func newPlan(file *trace.File) *plan {
-	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}, entered: map[int64]bool{}}
-	p.plan = plan{needs: newNeeds(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
+	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}}
+	p.plan = plan{needs: newNeeds(), splits: newSplits(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
 		kernelNames: map[trace.Object]string{}, overwritten: map[trace.Object]bool{}, lastInputs: map[int64]trace.Memory{}}
 	r := file.SerialReader()
 	for record := range r.All() {
@@ -56,9 +55,7 @@ func newPlan(file *trace.File) *plan {
 			p.calls = c.Index + 1
 			continue // half of most traces
 		}
-		if len(p.splits.ended) < plannedSplits {
-			p.splits.add(record)
-		}
+		p.splits.add(record)
 		switch record := record.(type) {
 		case *trace.Call:
 			p.addCall(record)
@@ -87,10 +84,9 @@ func (p *planner) addCall(c *trace.Call) {
 	f := c.Func
 	p.calls = max(p.calls, c.Index+1)
 	if c.Phase == trace.Entered {
-		p.entered[c.Index] = true
 		return
-	} else if c.Phase == trace.Resumed {
-		delete(p.entered, c.Index)
+	} else if c.Phase != trace.Whole && len(p.splits.ended) > plannedSplits {
+		delete(p.splits.ended, c.Index)
 	}
 	if f.ID == api.ClSetKernelArg {
 		if len(p.unused) > 0 {
@@ -138,12 +134,13 @@ func codeSize(p *trace.Program) (size uint64) {
 }
 
 func (p *planner) followFirstUse(c *trace.Call) {
+	const maxOverwritten = 1 << 16 // the later ones are filled in vain, so that the plan stays small
 	f := c.Func
 	if f.Query || f.Retain {
 		return
 	}
 	if f.ID == api.ClEnqueueWriteBuffer || f.ID == api.ClEnqueueFillBuffer {
-		if id := c.Arg("mem").Object(); p.unused[id] != 0 && p.unused[id] == c.Arg("size").Word {
+		if id := c.Arg("mem").Object(); p.unused[id] != 0 && p.unused[id] == c.Arg("size").Word && len(p.overwritten) < maxOverwritten {
 			p.overwritten[id] = true
 		}
 	}
@@ -169,7 +166,7 @@ func (p *planner) addMemory(m *trace.Memory) {
 		p.outputs = true
 	case trace.Input, trace.Output, trace.Dropped:
 		p.outputs = p.outputs || m.Role == trace.Output
-		if m.Role == trace.Input && m.Call < p.calls && !p.entered[m.Call] {
+		if m.Role == trace.Input && m.Call < p.calls && !p.splits.isOpen(m.Call) {
 			p.lastInputs[m.Call] = cloneMemory(m)
 		}
 		if m.Role == trace.Input {
