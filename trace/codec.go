@@ -1,9 +1,6 @@
 package trace
 
-import (
-	"errors"
-	"unique"
-)
+import "errors"
 
 // codec runs in either direction, so that each record's layout is written down once. Calls are the
 // exception: they are nearly all of a trace, so codec_call.go and decode_call.go each spell out a direction.
@@ -21,7 +18,8 @@ type codec struct {
 	clock      int64
 	lastTiming Timing
 	lastAddr   uint64
-	words      []uint64 // the last value of each function's parameters and result
+	words      []uint64          // when encoding, the last value of each function's parameters and result
+	names      map[string]string // when decoding; see name
 }
 
 var errMalformed = errors.New("malformed record")
@@ -40,7 +38,7 @@ const (
 
 func (c *codec) reset(firstCall int64, body, times []byte) {
 	clear(c.words)
-	*c = codec{decoding: c.decoding, body: column{data: body}, times: column{data: times}, nextCall: firstCall, words: c.words}
+	*c = codec{decoding: c.decoding, body: column{data: body}, times: column{data: times}, nextCall: firstCall, words: c.words, names: c.names}
 }
 
 func (c *codec) failed() bool { return c.bad || c.body.left() < 0 || c.times.left() < 0 }
@@ -137,8 +135,25 @@ func (c *codec) bytes(v *[]byte) {
 func (c *codec) text(v *string) {
 	data := []byte(*v)
 	if c.bytes(&data); c.decoding {
-		// Thousands of stacks, which readers keep, have the same few functions and files.
-		*v = unique.Make(string(data)).Value()
+		*v = string(data)
+	}
+}
+
+// name is text for the parts of a frame. Readers keep thousands of stacks that have the same few.
+func (c *codec) name(v *string) {
+	const maxNames, longest = 1 << 14, 1 << 10
+	data := []byte(*v)
+	if c.bytes(&data); !c.decoding {
+		return
+	}
+	if *v = c.names[string(data)]; *v != "" {
+		return
+	}
+	if c.names == nil || len(c.names) == maxNames {
+		c.names = map[string]string{}
+	}
+	if *v = string(data); len(data) <= longest {
+		c.names[*v] = *v
 	}
 }
 
@@ -230,10 +245,10 @@ func (s *Stack) code(c *codec) {
 	number(c, &s.ID)
 	for i := range list(c, &s.Frames, MaxFrames) {
 		f := &s.Frames[i]
-		c.text(&f.Function)
-		c.text(&f.File)
+		c.name(&f.Function)
+		c.name(&f.File)
 		number(c, &f.Line)
-		c.text(&f.Module)
+		c.name(&f.Module)
 		number(c, &f.Address)
 		c.flag(&f.Inlined)
 	}

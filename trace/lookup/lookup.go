@@ -1,7 +1,7 @@
 // Package lookup has maps for what is looked up at every record of a trace.
 //
-// Each is a Go map behind a direct-mapped cache that grows with it. The cache makes the usual look-up a few
-// instructions, and the map keeps one whose keys collide from being any worse than its own.
+// A Table or Hinted is a Go map behind a direct-mapped cache that grows with it. The cache makes the usual
+// look-up a few instructions. Keys that collide in it, as a hostile trace's may, cost no more than the map's.
 package lookup
 
 import (

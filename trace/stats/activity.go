@@ -111,6 +111,4 @@ func (c *collector) listUse(p *process) {
 		}
 		c.report.Devices = append(c.report.Devices, d)
 	}
-	// Rows that are split by process keep it alive.
-	p.queues, p.devices = nil, nil
 }

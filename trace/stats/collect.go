@@ -23,8 +23,8 @@ type collector struct {
 	calls      []callRow // by api.ID
 	unknown    map[string]*callRow
 	balances   map[string]*balance
-	batches    map[*timeline.Batch]int64 // how often each was enqueued
-	unreturned int64                     // calls
+	batches    batches
+	unreturned int64 // calls
 }
 
 type callRow struct {
@@ -38,20 +38,21 @@ type process struct {
 	*timeline.Timeline
 	queues  []*queueUse // by timeline.Queue.Index
 	devices map[trace.Object]*deviceUse
+	groups  []*group // that it has commands in
 }
 
 // Collect makes the report of timelines, for what their filters select.
 func Collect(timelines []*timeline.Timeline, options Options) *Report {
 	c := &collector{Options: options, calls: make([]callRow, len(api.Funcs)),
-		unknown: map[string]*callRow{}, balances: map[string]*balance{}, batches: map[*timeline.Batch]int64{}}
-	c.report = Report{Complete: true, Kernels: []Kernel{}, Batched: []BatchedKernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
+		unknown: map[string]*callRow{}, balances: map[string]*balance{}, batches: newBatches()}
+	c.report = Report{Complete: true, Kernels: []Kernel{}, Transfers: []Transfer{}, Commands: []Transfer{},
 		Calls: []Call{}, Builds: []Build{}, Queues: []Queue{}, Devices: []Device{}, Imbalance: []Imbalance{}}
 	for i, name := range timeline.Names(timelines) {
 		p := &process{Process: Process{Name: name}, Timeline: timelines[i], devices: map[trace.Object]*deviceUse{}}
 		c.walk(p)
 	}
 	c.listGroups()
-	c.listBatched()
+	c.report.Batched = c.batches.list()
 	c.listCalls()
 	c.listImbalance()
 	c.trimBuilds()
@@ -76,6 +77,7 @@ func (c *collector) walk(p *process) {
 	c.report.Processes = append(c.report.Processes, p.Process)
 	c.listUse(p)
 	c.balance(p)
+	p.queues, p.devices, p.groups = nil, nil, nil // rows keep p alive
 }
 
 func (c *collector) addCall(p *process, call *trace.Call) {
@@ -162,6 +164,6 @@ func (c *collector) addCommand(p *process, m *timeline.Command) {
 	} else if m.Transfers() {
 		p.TransferTime += m.Duration() * m.Weight
 	} else if m.Batch != nil {
-		c.batches[m.Batch]++
+		c.batches.add(m.Batch)
 	}
 }

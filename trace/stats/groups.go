@@ -51,7 +51,8 @@ type group struct {
 	bytes              uint64
 	timedBytes         float64
 	transfers          bool
-	balanced           int64 // the part of total that earlier processes had
+	latest             *process // to have a command in it
+	balanced           int64    // the part of total that earlier processes had
 
 	firstLocal timeline.Size
 	varies     bool
@@ -81,6 +82,9 @@ func (c *collector) group(p *process, m *timeline.Command) *group {
 		g = c.groups.all.Add(key)
 		*g = group{groupKey: key, firstLocal: m.Local, transfers: m.Transfers()}
 		c.groups.list = append(c.groups.list, g)
+	}
+	if g.latest != p {
+		g.latest, p.groups = p, append(p.groups, g)
 	}
 	return g
 }

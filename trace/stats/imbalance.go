@@ -17,7 +17,7 @@ type balance struct {
 // balance adds what the rows have gained from a process that has just been walked.
 func (c *collector) balance(p *process) {
 	totals := map[string]int64{"": p.KernelTime}
-	for _, g := range c.groups.list {
+	for _, g := range p.groups {
 		if g.kind == api.Launch && g.total != g.balanced {
 			totals[g.name] += g.total - g.balanced
 			g.balanced = g.total

@@ -182,12 +182,14 @@ func (w *walker) bytesMoved(c *trace.Call) (bytes uint64) {
 		}
 		return region.At(0) * region.At(1) * region.At(2) * element
 	}
-	mems, sizes := c.Arg("mems"), c.Arg("sizes")
-	for i := range mems.Len() {
-		bytes += w.memory.objects[trace.Object(mems.At(i))]
+	if size := c.Func.Param("size"); size >= 0 {
+		return c.Args[size].Word
 	}
-	for i := range sizes.Len() {
-		bytes += sizes.At(i)
+	for mem := range c.WordsAt(c.Func.Param("mems")) {
+		bytes += w.memory.objects[trace.Object(mem)]
 	}
-	return bytes + c.Arg("size").Word
+	for size := range c.WordsAt(c.Func.Param("sizes")) {
+		bytes += size
+	}
+	return bytes
 }

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// eventMemory is how many objects later an event is forgotten, released or not: many programs
-	// leak one per command.
-	eventMemory = 1 << 18
 	// maxBatch bounds how many commands are sorted by their start before they get lanes.
 	maxBatch  = 4096
 	stopEvery = 1 << 12 // records
@@ -33,8 +30,8 @@ type walker struct {
 
 	queues  lookup.Table[trace.Object, Queue]
 	cursors lookup.Table[trace.Object, cursor] // by device
-	events  []event
-	mapped  map[uint64]uint64 // the size of the mapping at an address
+	events  lookup.Ring[event]                 // released or not, since many programs leak one per command
+	mapped  map[uint64]uint64                  // the size of the mapping at an address
 	memory  memory
 	batches map[trace.Object]*Batch // by command buffer
 	pending trace.Pending[*Command]
@@ -112,7 +109,7 @@ func (w *walker) call(c *trace.Call) {
 	if f.ID == api.ClSetKernelArg {
 		return // half of most traces, and of no further interest
 	}
-	if f.Command != api.Launch && !f.Query {
+	if f.Command == api.NoCommand && !f.Query || f.ID == api.ClEnqueueSVMFree {
 		w.followObjects(c)
 	}
 	if !c.Succeeded() {
@@ -142,10 +139,7 @@ func (w *walker) enqueue(c *trace.Call, selected bool) {
 	}
 	m.Waits = waits
 	if m.Event = c.ObjectAt(c.Func.Event); m.Event != 0 {
-		if w.events == nil {
-			w.events = make([]event, eventMemory)
-		}
-		e := &w.events[m.Event%eventMemory]
+		e := w.events.At(uint64(m.Event))
 		e.id, e.call, e.entered, e.awaited, e.queue = m.Event, c.Index, c.Start, 0, m.Queue.Index
 	}
 	if c.Blocks() {
@@ -171,10 +165,10 @@ func (t *Timeline) sampling(at int64) bool {
 }
 
 func (w *walker) event(id trace.Object) *event {
-	if id == 0 || w.events == nil || w.events[id%eventMemory].id != id {
-		return nil
+	if e := w.events.At(uint64(id)); e.id == id && id != 0 {
+		return e
 	}
-	return &w.events[id%eventMemory]
+	return nil
 }
 
 func (w *walker) queueOf(c *trace.Call) *Queue {

@@ -1,19 +1,19 @@
 package tracks
 
-import "github.com/cltape/cltape/trace/timeline"
-
-// These bound the memory for arrows, at the cost of those that reach far back or to a command that
-// never shows.
-const (
-	rememberedCalls = 1 << 18
-	maxAwaited      = 1 << 16
+import (
+	"github.com/cltape/cltape/trace/lookup"
+	"github.com/cltape/cltape/trace/timeline"
 )
+
+// maxWaiting bounds the memory for arrows from commands that never show, as when a filter leaves them out.
+const maxWaiting = 1 << 18
 
 // dependencies joins commands to those in their wait lists, whichever is visited first.
 type dependencies struct {
-	shown []shown          // by call, modulo rememberedCalls
-	early map[int64][]Span // the commands that wait for a call whose own has not been visited
-	count uint64
+	shown   lookup.Ring[shown] // by call
+	early   map[int64][]Span   // the commands that wait for a call whose own has not been visited
+	waiting int                // in all of early
+	count   uint64
 }
 
 type shown struct {
@@ -22,27 +22,22 @@ type shown struct {
 }
 
 func (p *process) depend(m *timeline.Command, span Span) {
-	if m.Event == 0 && len(m.Waits) == 0 {
-		return
-	}
 	d := &p.dependencies
-	if d.shown == nil {
-		d.shown, d.early = make([]shown, rememberedCalls), map[int64][]Span{}
-	}
 	for _, call := range m.Waits {
-		if from := d.shown[call%rememberedCalls]; from.call == call {
+		if from := d.shown.At(uint64(call)); from.call == call {
 			p.arrow(from.Span, span)
 		} else if span.Track != nil {
-			if len(d.early) == maxAwaited {
-				clear(d.early)
+			if d.early == nil || d.waiting == maxWaiting {
+				d.early, d.waiting = map[int64][]Span{}, 0
 			}
-			d.early[call] = append(d.early[call], span)
+			d.early[call], d.waiting = append(d.early[call], span), d.waiting+1
 		}
 	}
 	if m.Event != 0 {
-		d.shown[m.Call%rememberedCalls] = shown{m.Call, span}
+		*d.shown.At(uint64(m.Call)) = shown{m.Call, span}
 		for _, to := range d.early[m.Call] {
 			p.arrow(span, to)
+			d.waiting--
 		}
 		delete(d.early, m.Call)
 	}
