@@ -73,6 +73,9 @@ func main() {
 	if wanted.MatchString("readers") {
 		b.readers()
 	}
+	if wanted.MatchString("shapes") {
+		b.readShapes()
+	}
 }
 
 func check(err error) {

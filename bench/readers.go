@@ -12,11 +12,23 @@ import (
 func (b *bench) readers() {
 	_, err := measure(b.record(traceFile, "")+b.scenario("launch", int64(2_500_000*b.scale)), true)
 	check(err)
+	b.timeReaders("readers")
+}
+
+// readShapes does the same on imaginary programs that stress the readers' tables.
+func (b *bench) readShapes() {
+	for _, s := range shapes {
+		s.write(traceFile, int64(3_000_000*b.scale))
+		b.timeReaders("shapes, " + s.name)
+	}
+}
+
+func (b *bench) timeReaders(title string) {
 	f, err := trace.Open(traceFile)
 	check(err)
 	defer f.Close()
 	summary := f.Summary()
-	fmt.Printf("readers: a trace of %s and %s\n", text.Plural(summary.Calls, "call"), text.Plural(summary.Commands, "command"))
+	fmt.Printf("%s: a trace of %s and %s\n", title, text.Plural(summary.Calls, "call"), text.Plural(summary.Commands, "command"))
 
 	t := text.Table{Align: "lrrrr", Indent: "  "}
 	t.Row("", "time", "million calls/s", "million events/s", "memory")

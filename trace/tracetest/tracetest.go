@@ -28,6 +28,7 @@ type Builder struct {
 	Stack  uint32
 
 	last   trace.Object
+	setArg *trace.Call // reused, since benchmarks write millions
 	buffer *bytes.Buffer
 }
 
@@ -185,6 +186,17 @@ func (b *Builder) Kernel(name string) trace.Object {
 // Buffer makes a buffer.
 func (b *Builder) Buffer(size uint64) trace.Object {
 	return b.Create(api.ClCreateBuffer, Args{"context": b.Context, "size": size})
+}
+
+// SetArg gives a kernel's argument 8 bytes, which equal the handle of an object unless that is 0.
+func (b *Builder) SetArg(kernel trace.Object, index int, object trace.Object, value uint64) {
+	if b.setArg == nil {
+		b.setArg = b.Prepare(api.ClSetKernelArg, Args{"size": 8, "value": 0})
+	}
+	args := b.setArg.Args
+	args[0].Word, args[1].Word, args[3].Word = uint64(kernel), uint64(index), uint64(object)
+	binary.LittleEndian.PutUint64(args[3].Data, value)
+	b.Emit(b.setArg)
 }
 
 // Launch enqueues a kernel over 1024 items, unless more arguments say otherwise.

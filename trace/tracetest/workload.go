@@ -20,9 +20,7 @@ func (b *Builder) Workload(launches int) {
 	buffer := b.Buffer(1 << 20)
 
 	upload := b.Prepare(api.ClEnqueueWriteBuffer, Args{"queue": queues[0], "mem": buffer, "size": 1 << 20, "ptr": 0x10000})
-	set := b.Prepare(api.ClSetKernelArg, Args{"size": 8, "value": buffer})
 	launch := b.Prepare(api.ClEnqueueNDRangeKernel, Args{"work_dim": 1, "global_size": 1 << 18, "local_size": 256})
-	index := set.Func.Param("index")
 
 	var free [len(queues)]int64
 	var timings [len(queues)][]trace.Timing
@@ -36,8 +34,7 @@ func (b *Builder) Workload(launches int) {
 		for i := range min(round, launches-done) {
 			q, k := i%len(queues), i%len(kernels)
 			for arg := range 3 {
-				set.Args[set.Func.Kernel].Word, set.Args[index].Word = uint64(kernels[k]), uint64(arg)
-				b.Emit(set)
+				b.SetArg(kernels[k], arg, buffer, uint64(buffer))
 			}
 			launch.Args[launch.Func.Queue].Word, launch.Args[launch.Func.Kernel].Word = uint64(queues[q]), uint64(kernels[k])
 			schedule(q, b.Emit(launch), typical[k])
