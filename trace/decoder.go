@@ -10,11 +10,13 @@ import (
 	"github.com/cltape/cltape/trace/api"
 )
 
-// The sizes of batches, in bytes of a block's body. They grow, so that a short read stays cheap. Passing one
-// to another core takes tens of microseconds, which only a whole block repays.
+// The sizes of batches, in bytes of a block's body. Passing one to another core takes tens of microseconds,
+// which only a whole block repays. But that is 30 times larger decoded, and touching so much new memory would
+// be most of a short read, so a batch is only a small part of what has been read before it.
 const (
-	firstBatchSize = 4 << 10
-	maxBatchSize   = eventBlockSize + eventBlockSize/4
+	minBatchSize = 4 << 10
+	maxBatchSize = eventBlockSize + eventBlockSize/4
+	batchGrowth  = 32 // each is larger than the last by this fraction of it
 )
 
 // batch is a run of decoded records from one block, with the storage that they point into.
@@ -79,7 +81,7 @@ func (d *decoder) fill(b *batch) *batch {
 		b.records, b.offset, b.last, b.err = d.unfinished(), d.file.Size, true, d.err
 		return b
 	}
-	if d.batchSize = min(max(firstBatchSize, 2*d.batchSize), maxBatchSize); d.serial {
+	if d.batchSize = min(max(minBatchSize, d.batchSize+d.batchSize/batchGrowth), maxBatchSize); d.serial {
 		d.batchSize = worthWorkingAhead // a record takes more than a byte
 	}
 	for limit := min(len(c.body.data), c.body.at+d.batchSize); c.body.at < limit; {

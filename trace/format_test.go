@@ -200,6 +200,20 @@ func TestCallThatNeverReturnedComesLast(t *testing.T) {
 	}
 }
 
+func TestCallStaysOpenAcrossBatches(t *testing.T) {
+	entered := &Call{Func: api.Funcs[api.ClWaitForEvents], Phase: Entered, Args: []Arg{{Word: 2}, {Data: noise(1, 16), Pointer: Read}}}
+	records := readAll(openBytes(t, written(t, func(w *Writer) {
+		w.Write(entered)
+		for range 200_000 {
+			w.Write(finishCall(Whole, 0))
+		}
+	})).Reader())
+	last := records[len(records)-1].(*Call)
+	if diff := cmp.Diff(entered.Args, last.Args); diff != "" || last.Phase != Unfinished {
+		t.Error(last.Phase, diff)
+	}
+}
+
 func TestReaderAtStartsNearTheCall(t *testing.T) {
 	launch := &Call{Func: api.Funcs[api.ClEnqueueTask], Args: make([]Arg, 5)}
 	f := openBytes(t, written(t, func(w *Writer) {

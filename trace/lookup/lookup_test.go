@@ -37,3 +37,13 @@ func TestHintedIsRightWhateverTheHints(t *testing.T) {
 		}
 	}
 }
+
+func TestRingKeepsItsValuesAsItGrows(t *testing.T) {
+	var ring Ring[uint64]
+	for n := range uint64(RingSize + 5) {
+		*ring.At(n) = n
+	}
+	if early, replaced := *ring.At(5), *ring.At(4); early != 5 || replaced != RingSize+4 {
+		t.Errorf("places 5 and 4 hold %d and %d", early, replaced)
+	}
+}

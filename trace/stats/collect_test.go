@@ -99,6 +99,19 @@ func TestClockCheckCanFail(t *testing.T) {
 		stats.Clock{Segments: 1, Checked: 2, Awaited: 2, Late: 1, Worst: 4000})
 }
 
+func TestACommandBufferForEachStep(t *testing.T) {
+	b := tracetest.New(trace.Header{})
+	queue, kernel := b.Queue(0), b.Kernel("step")
+	for range 3000 {
+		buffer := args{"command_buffer": b.Create(api.ClCreateCommandBufferKHR, args{"num_queues": 1, "queues": queue})}
+		b.Call(api.ClCommandNDRangeKernelKHR, args{"command_buffer": buffer["command_buffer"], "kernel": kernel})
+		b.Call(api.ClEnqueueCommandBufferKHR, buffer)
+		b.Call(api.ClEnqueueCommandBufferKHR, buffer)
+		b.Call(api.ClReleaseCommandBufferKHR, buffer)
+	}
+	want(t, stats.Collect(timeline.Align(b.File(t)), stats.Options{}).Batched, []stats.BatchedKernel{{Name: "step", Runs: 6000}})
+}
+
 func BenchmarkCollect(b *testing.B) {
 	tracetest.Benchmark(b, func(f *trace.File) { stats.Collect(timeline.Align(f), stats.Options{}) })
 }

@@ -111,3 +111,19 @@ func TestUnionStaysWithinItsWindow(t *testing.T) {
 		t.Errorf("covered %d of %d, holding %d intervals", covered, span, held)
 	}
 }
+
+func TestUnionOfManyQueuesThatReportInTurn(t *testing.T) {
+	const rounds, queues, commands = 30, 500, 4
+	u := union{window: 4096}
+	for round := range int64(rounds) {
+		for queue := range int64(queues) {
+			for command := range int64(commands) {
+				start := 10 * ((round*commands+command)*queues + queue)
+				u.add(interval{start, start + 3})
+			}
+		}
+	}
+	if covered, _ := u.measure(); covered != 3*rounds*queues*commands {
+		t.Errorf("covered %d, want %d", covered, 3*rounds*queues*commands)
+	}
+}

@@ -35,6 +35,7 @@ type Command struct {
 	Disordered                 bool  // the driver's Queued or Submit was impossible, and has been replaced
 	Lane                       int   // within its queue, from 0
 
+	kernelID    trace.Object // spares a visit to Kernel, which has left the cache by the time of the Timing
 	deviceStart uint64
 	selected    bool
 }
@@ -62,12 +63,7 @@ const (
 func (c *Command) Kind() api.Command { return c.Func.Command }
 
 // NameHint is a hint for a lookup.Hinted whose keys hold Name.
-func (c *Command) NameHint() uint64 {
-	if c.Kernel != nil {
-		return uint64(c.Kernel.ID)
-	}
-	return uint64(-c.Func.ID)
-}
+func (c *Command) NameHint() uint64 { return uint64(c.kernelID) - uint64(c.Func.ID) }
 
 // Transfers reports whether the command moves or fills memory.
 func (c *Command) Transfers() bool { return c.Kind() >= api.Read && c.Kind() <= api.Migrate }
@@ -135,7 +131,8 @@ var (
 func (w *walker) describe(m *Command, c *trace.Call) {
 	switch c.Func.Command {
 	case api.Launch:
-		m.Kernel = w.Objects.Get(c.ObjectAt(c.Func.Kernel))
+		m.kernelID = c.ObjectAt(c.Func.Kernel)
+		m.Kernel = w.Objects.Get(m.kernelID)
 		m.Name = m.Kernel.Name()
 		if c.Func.ID == api.ClEnqueueNDRangeKernel {
 			m.Global.read(&c.Args[globalSizeAt])

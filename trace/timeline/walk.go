@@ -94,14 +94,14 @@ func (w *walker) call(c *trace.Call) {
 	if len(w.batch) > 0 {
 		w.flush()
 	}
-	if w.Shift != 0 {
+	if w.Shift != 0 { // a store would take the record from the core that decodes
 		c.Start, c.End = c.Start+w.Shift, c.End+w.Shift
 	}
 	w.End = max(w.End, c.End)
 	if w.Record != nil {
 		w.Record(c)
 	}
-	selected := w.Filter.All() || w.selects(c)
+	selected := w.Selects(c)
 	if selected && w.Call != nil && c.Phase != trace.Entered {
 		w.Call(c)
 	}

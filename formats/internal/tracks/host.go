@@ -76,15 +76,10 @@ func (p *process) call(c *trace.Call) {
 }
 
 func (p *process) callName(f *api.Func) *Name {
-	slot := &p.callNames[uint(f.ID)%uint(len(p.callNames))]
-	if *slot == nil || (*slot).Text != f.Name {
-		category := "api"
-		if f.Pseudo() {
-			category = "host"
-		}
-		*slot = p.name(f.Name, category, 0)
+	if f.Pseudo() {
+		return p.name(f.Name, "host", uint64(f.ID))
 	}
-	return *slot
+	return p.name(f.Name, "api", uint64(f.ID))
 }
 
 func (p *process) addCaller(stack uint32) {

@@ -168,7 +168,6 @@ type process struct {
 	earlierMemory uint64 // in use before the filter's range, and not yet shown
 	threads       lookup.Table[uint32, thread]
 	entered       map[int64]int64 // the start of each call that is announced and has not returned
-	callNames     [256]*Name
 
 	kernelArgs trace.KernelArgs
 	enqueues   trace.Pending[*enqueue]
