@@ -26,6 +26,8 @@ func (b *bench) allLoads() []load {
 	loads := []load{
 		{name: "setarg", about: "clSetKernelArg", operations: 21_000_000, callsEach: 1, peers: true},
 		{name: "setarg_threads", about: "clSetKernelArg from each of 8 threads at once", operations: 3_000_000, callsEach: 8},
+		{name: "cheap_calls", about: "a retain, a release, a query or an argument of local memory", operations: 10_000_000, callsEach: 1, peers: true},
+		{name: "round_trip", about: "a small write, a launch and a small read, chained by events", operations: 100_000, callsEach: 9, replay: true, peers: true},
 		{name: "launch", about: "three arguments and a tiny launch, 20 frames deep, with a clFinish every 1,000", operations: 300_000, callsEach: 4,
 			floor: "launch_timed", options: []string{"--timing sampled", "--timing off", "--stacks"}, replay: true, peers: true},
 		{name: "upload_new", about: "a blocking write of 32 MiB of new, incompressible data", operations: 48, callsEach: 1, floor: "plain_write", replay: true},
@@ -37,7 +39,8 @@ func (b *bench) allLoads() []load {
 	}
 	loads = append(loads, load{name: "nothing", about: "start-up and shutdown", operations: 1, callsEach: 1, peers: true})
 	for _, p := range b.programs {
-		loads = append(loads, load{name: p.name, about: p.command, operations: 1, callsEach: 1, command: p.command, peers: true})
+		loads = append(loads, load{name: p.name, about: p.command, operations: 1, callsEach: 1, command: p.command, peers: true,
+			options: []string{"--no-data", "--no-data --timing off"}})
 	}
 	return loads
 }

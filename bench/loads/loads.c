@@ -71,6 +71,22 @@ static void setarg_threads(void) {
   end();
 }
 
+// Calls of five kinds that cost the driver as little, none of which has a short cut in the recorder.
+static void cheap_calls(void) {
+  Tiny t = warm_kernel();
+  cl_kernel scratch = kernel_from("kernel void scratch(local int *a) {}", "scratch");
+  size_t answer;
+  begin();
+  for (uint64_t i = 0; i < count / 5; i++) {
+    TRY(clRetainMemObject(t.buffer));
+    TRY(clGetMemObjectInfo(t.buffer, CL_MEM_SIZE, sizeof answer, &answer, NULL));
+    TRY(clSetKernelArg(scratch, 0, 4 + i % 256 * 4, NULL));
+    TRY(clGetDeviceInfo(cl.device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof answer, &answer, NULL));
+    TRY(clReleaseMemObject(t.buffer));
+  }
+  end();
+}
+
 enum { BATCH = 1000 };
 
 // With events, it does by itself what a profiler must: the floor for timing every launch.
@@ -113,6 +129,25 @@ static void launch_timed(void) {
   cl_command_queue queue = NEW(clCreateCommandQueue, cl.context, cl.device, CL_QUEUE_PROFILING_ENABLE);
   begin();
   launch_many(t, queue, events);
+  end();
+}
+
+// A write, a launch and a read, each waiting for the event of the one before, as array libraries make them.
+static void round_trip(void) {
+  static cl_uint sent[BATCH][64], received[BATCH][64];
+  const size_t one = 1;
+  Tiny t = warm_kernel();
+  begin();
+  for (uint64_t i = 0; i < count; i++) {
+    cl_event done[3];
+    sent[i % BATCH][0] = i;
+    TRY(clEnqueueWriteBuffer(cl.queue, t.buffer, CL_FALSE, 0, sizeof *sent, sent[i % BATCH], 0, NULL, &done[0]));
+    set_all(t, i);
+    TRY(clEnqueueNDRangeKernel(cl.queue, t.kernel, 1, NULL, &one, NULL, 1, &done[0], &done[1]));
+    TRY(clEnqueueReadBuffer(cl.queue, t.buffer, CL_FALSE, 0, sizeof *sent, received[i % BATCH], 1, &done[1], &done[2]));
+    if (i % BATCH == BATCH - 1 || i == count - 1) TRY(clWaitForEvents(1, &done[2]));
+    for (size_t e = 0; e < COUNT(done); e++) TRY(clReleaseEvent(done[e]));
+  }
   end();
 }
 
@@ -175,5 +210,6 @@ static void shared_memory(void) {
 
 static void nothing(void) { begin(), end(); }
 
-SCENARIOS(SCENARIO(setarg), SCENARIO(setarg_threads), SCENARIO(launch), SCENARIO(launch_timed), SCENARIO(upload_new),
-          SCENARIO(upload_same), SCENARIO(plain_write), SCENARIO(shared_memory), SCENARIO(nothing))
+SCENARIOS(SCENARIO(setarg), SCENARIO(setarg_threads), SCENARIO(cheap_calls), SCENARIO(round_trip), SCENARIO(launch),
+          SCENARIO(launch_timed), SCENARIO(upload_new), SCENARIO(upload_same), SCENARIO(plain_write),
+          SCENARIO(shared_memory), SCENARIO(nothing))

@@ -25,12 +25,6 @@ static int32_t query(int function, word object, word device, word name, word siz
   return call_driver(function, device ? with : without);
 }
 
-static word hash_text(const uint8_t *text, word limit) {
-  word hash = 0;
-  for (word i = 0; i < limit && text[i]; i++) hash = hash * 131 + text[i];
-  return hash;
-}
-
 // Records the answer to a query, and returns its hash.
 static word describe(Call *c, int function, word object, word device, word name) {
   uint8_t small[256], *value = small;
@@ -39,7 +33,7 @@ static word describe(Call *c, int function, word object, word device, word name)
   if (size > sizeof small) value = allocate(size);
   if (!query(function, object, device, name, size, value, NULL)) {
     emit_fact(c->thread, object, device, name, (Span){(word)value, size});
-    hash = hash_text(value, size);
+    hash = hash_bytes(value, strnlen((const char *)value, size));
   }
   if (value != small) free(value);
   return hash;
@@ -99,7 +93,7 @@ void describe_failed_build(Call *c, word program) {
 
 // Kernels are sampled by name, because many programs make a new object for each launch.
 void kernel_made(Call *c, word kernel, word name) {
-  word hash = name ? hash_text((const uint8_t *)name, MAX_SPAN)
+  word hash = name ? hash_bytes((const void *)name, strlen((const char *)name))
                    : describe(c, FN_clGetKernelInfo, kernel, 0, CL_KERNEL_FUNCTION_NAME);
   exchange(kernel, 0, hash << 1 | NOT_LAUNCHED);
 }

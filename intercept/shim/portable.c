@@ -29,9 +29,9 @@ static Table handed_out; // the hashes of binaries whose source is in the trace
 word device_info(Call *c, word device, word name, word size, word value, word size_ret) {
   word (*driver)(word, word, word, word, word) = c->fn;
   static word mark;
+  if (!control->portable || name != CL_DRIVER_VERSION) return driver(device, name, size, value, size_ret);
   char version[1024] = "";
-  if (!control->portable || name != CL_DRIVER_VERSION ||
-      (int32_t)driver(device, name, sizeof version / 2, (word)version, 0))
+  if ((int32_t)driver(device, name, sizeof version / 2, (word)version, 0))
     return driver(device, name, size, value, size_ret);
   // Some programs keep only the digits, and some put it in a file's name.
   __atomic_compare_exchange_n(&mark, &(word){0}, raw_nanoseconds(), false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
@@ -45,8 +45,7 @@ word device_info(Call *c, word device, word name, word size, word value, word si
 
 // Returns whether the binary was known before.
 static bool know_binary(word address, word size, bool learn) {
-  word hash = size;
-  for (word i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)address)[i]) * UINT64_C(0x100000001b3);
+  word hash = hash_bytes((const void *)address, size);
   pthread_mutex_lock(&objects_lock);
   bool known = table_get(&handed_out, hash | 1);
   if (learn) *table_slot(&handed_out, hash | 1) = true;

@@ -132,6 +132,7 @@ typedef struct {
 word table_get(const Table *table, word key);
 word *table_slot(Table *table, word key);
 void table_free(Table *table);
+word hash_bytes(const void *bytes, word size);
 
 // tree.c: an ordered set of structs that each begin with a Key of their own. Readers need the lock too.
 

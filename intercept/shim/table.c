@@ -47,3 +47,10 @@ void table_free(Table *table) {
   for (Entries *entries; (entries = table->entries); free(entries)) table->entries = entries->outgrown;
   table->used = 0;
 }
+
+// FNV-1a, which makes a key of a name or a binary.
+word hash_bytes(const void *bytes, word size) {
+  word hash = UINT64_C(0xcbf29ce484222325);
+  for (word i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+  return hash;
+}

@@ -242,8 +242,8 @@ void unsure_call_ends(Call *c) { c->thread->unsure_calls--, ADD(unsure_ended, 1)
 // Another thread may have copied a source too early and not yet listed its transfer. The wait for it is
 // limited, because it may need a lock of the driver's under which this thread runs a callback.
 void resend_gated_writes(Call *c, Gate gate) {
-  word awaited = LOAD(unsure_begun) - c->thread->unsure_calls;
-  for (int naps = 0; LOAD(unsure_ended) < awaited && naps < 10000; naps++) usleep(50);
+  word others = LOAD(unsure_begun) - c->thread->unsure_calls;
+  for (int naps = 0; LOAD(unsure_ended) < others && naps < 10000; naps++) usleep(50);
   unpark(gate.event);
   poll_all(c, 0, gate.serial);
 }
