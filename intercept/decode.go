@@ -27,23 +27,26 @@ type decoder struct {
 }
 
 func newDecoder(out *trace.Writer, p *process) *decoder {
-	return &decoder{out: out, names: names{entries: make([]name, 1024)},
+	return &decoder{out: out, names: names{entries: make([]name, minNames)},
 		builds: newBuilds(p), stacks: newStacks(p.header.PID), transfers: map[uint32]int64{}}
 }
 
 // decode takes the ring's next record, and perhaps more that are older than until, and advances the ring.
 func (d *decoder) decode(r *ring, until uint64) {
 	rec := r.next
-	if d.arguments(r, until) {
-		return
+	if rec.kind() != recArgument {
+		d.streak = min(d.streak, 0)
 	}
 	switch rec.kind() {
 	case recArgument:
+		if d.arguments(r, until) {
+			return
+		}
 		d.enter(r, generalEntry(rec))
 	case recEnter:
 		f := d.enter(r, rec)
 		r.advance()
-		if r.next == nil || r.next.kind() != recExit || r.next.ticks() >= until && !instant(f.Func) {
+		if r.next == nil || r.next.kind() != recExit || r.next.ticks() >= until && !layouts[f.Func.ID].instant {
 			return
 		}
 		d.exit(r, r.next)
@@ -75,12 +78,6 @@ func (d *decoder) decode(r *ring, until uint64) {
 		r.thread, r.calls, r.inputs = uint32(rec.detail()), nil, nil
 	}
 	r.advance()
-}
-
-// instant reports whether a call can count as done at its entry, whatever other threads did meanwhile,
-// because it neither waits nor makes nor learns anything. That keeps most calls in one record.
-func instant(f *api.Func) bool {
-	return f.Result.Kind == api.Status && f.Command == api.NoCommand && !f.Creates && !f.Blocks && !f.Query
 }
 
 // span gives an argument the bytes of a span, if that has any, and returns the words after it.
@@ -122,7 +119,7 @@ func (d *decoder) fact(rec record) {
 	f.Object = trace.Object(d.object(nil, rec[2], api.NoObject))
 	f.Device = trace.Object(d.object(nil, rec[3], api.Device))
 	if f.Name == api.CL_DEVICE_PLATFORM || f.Name == api.CL_CONTEXT_DEVICES {
-		d.translate(nil, value.Data, api.Type{Kind: api.Handle})
+		d.translate(nil, value.Data, &api.Type{Kind: api.Handle})
 	}
 	if f.Name == api.CL_PLATFORM_NAME {
 		d.builds.onPoCL = trace.Text(f.Value) == "Portable Computing Language"

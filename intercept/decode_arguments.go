@@ -99,12 +99,8 @@ func (r *ring) pastPadding(at uint64) uint64 {
 	return at
 }
 
-// arguments decodes the start of a run at the ring's next record, if there is one.
+// arguments decodes the start of a run, unless the recArgument that is next has to take the general path.
 func (d *decoder) arguments(r *ring, until uint64) bool {
-	if r.next.kind() != recArgument {
-		d.streak = min(d.streak, 0)
-		return false
-	}
 	r.beginRun()
 	calls := d.parse(r, max(until, r.next.ticks()+1))
 	if len(calls) == 0 {

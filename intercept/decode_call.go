@@ -39,20 +39,20 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 	f.Start = d.clock.nanoseconds(rec.ticks())
 	f.Stack, r.stack = r.stack, 0
 	f.borrowed, f.foreign = true, api.NoObject
-	words, spans := rec[2:2+len(fn.Params)], []uint64(rec[2+len(fn.Params):])
+	l, words, spans := &layouts[fn.ID], rec[2:2+len(fn.Params)], []uint64(rec[2+len(fn.Params):])
 	for i, word := range words {
+		p, a := &l.params[i], &f.args[i]
+		a.Word, a.Pointer, a.Data = min(word&p.mask, p.maxWord), trace.Pointer(min(word, p.maxPointer)), nil
+	}
+	for _, i := range l.handles {
+		f.args[i].Word = d.object(f, words[i], fn.Params[i].Object)
+	}
+	for _, i := range l.inputs {
 		p, a := &fn.Params[i], &f.args[i]
-		if !p.Indirect {
-			a.Word, a.Data, a.Pointer = d.scalar(f, word, &p.Type), nil, trace.Null
-			continue
-		}
-		if a.Word, a.Data, a.Pointer = 0, nil, trace.Pointer(min(word, uint64(trace.Unread))); p.Out {
-			continue
-		}
 		if spans = span(a, spans); p.Kind == api.Argument {
 			a.Word = d.candidate(a.Data)
 		} else if p.Kind != api.U64 && a.Data != nil {
-			d.translate(f, a.Data, p.Type)
+			d.translate(f, a.Data, &p.Type)
 		}
 	}
 	if fn.Retain {
@@ -116,7 +116,8 @@ func (d *decoder) exit(r *ring, rec record) {
 	if f.Result = 0; fn.Result.Kind == api.Handle {
 		f.Result = d.names.create(result, fn.Result.Object)
 	} else if fn.Result.Kind > api.Status {
-		f.Result = d.scalar(f, result, &fn.Result)
+		r := &layouts[fn.ID].result
+		f.Result = min(result&r.mask, r.maxWord)
 	}
 	if len(rec) > 4 {
 		d.outputs(f, rec[4:])
@@ -144,39 +145,28 @@ func (d *decoder) exit(r *ring, rec record) {
 }
 
 func (d *decoder) outputs(f *frame, spans []uint64) {
-	for i := range f.Args {
-		p := &f.Func.Params[i]
-		if !p.Out {
-			continue
-		}
-		a := &f.Args[i]
+	l := &layouts[f.Func.ID]
+	for _, i := range l.outputs {
+		p, a := &f.Func.Params[i], &f.args[i]
 		if spans = span(a, spans); a.Pointer != trace.Read {
 			continue
 		}
 		switch {
 		case p.Kind == api.Info:
-			name := f.Func.Param("param_name")
-			d.translate(nil, a.Data, f.Func.Params[name].Group.ValueType(f.Args[name].Word))
+			for j := range l.withHandles {
+				if c := &l.withHandles[j]; c.Value == int64(f.args[l.queryName].Word) {
+					d.translate(nil, a.Data, &c.Type)
+					break
+				}
+			}
 		case p.Kind == api.Handle && f.Func.Creates:
 			for handles := wordsOf(a.Data); len(handles) > 0; handles = handles[1:] {
 				handles[0] = d.names.create(handles[0], p.Object)
 			}
 		default:
-			d.translate(nil, a.Data, p.Type)
+			d.translate(nil, a.Data, &p.Type)
 		}
 	}
-}
-
-func (d *decoder) scalar(f *frame, word uint64, t *api.Type) uint64 {
-	switch t.Kind {
-	case api.Handle:
-		return d.object(f, word, t.Object)
-	case api.Opaque, api.Errcode:
-		return min(word, 1)
-	case api.U32, api.I32, api.Bool, api.Enum:
-		return uint64(uint32(word))
-	}
-	return word
 }
 
 // object names a handle that is being used, by the call in f if that is not nil.
@@ -211,7 +201,7 @@ func (d *decoder) candidate(value []byte) uint64 {
 }
 
 // translate replaces the handles among elements of a type with Objects.
-func (d *decoder) translate(f *frame, data []byte, t api.Type) {
+func (d *decoder) translate(f *frame, data []byte, t *api.Type) {
 	words := wordsOf(data)
 	switch {
 	case t.Kind == api.Handle:

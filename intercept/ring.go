@@ -17,7 +17,7 @@ type ring struct {
 
 	head      uint64 // as of the start of the pass
 	tail      uint64 // just past next
-	published uint64
+	publishAt uint64
 	next      record // the oldest record with a time that is not yet decoded, or nil
 	parts     []byte // of an oversized record
 
@@ -51,8 +51,8 @@ const publishEvery = 128 << 10
 // advance sets next to the following record with a time, taking in the bulk data before it.
 func (r *ring) advance() {
 	mask := uint64(len(r.words)) - 1
-	for r.next = nil; r.tail != r.head; {
-		if r.tail-r.published >= min(publishEvery, 2*mask) {
+	for r.tail != r.head {
+		if r.tail >= r.publishAt {
 			r.publish()
 		}
 		at := r.tail / 8 & mask
@@ -75,15 +75,16 @@ func (r *ring) advance() {
 			}
 		}
 	}
+	r.next = nil
 	r.publish()
 }
 
-// publish hands back the room up to tail. next must be nil.
+// publish hands back the room up to tail. next must have been decoded.
 func (r *ring) publish() {
 	for _, f := range r.calls {
 		f.detach()
 	}
-	r.published = r.tail
+	r.publishAt = r.tail + min(publishEvery, 2*uint64(len(r.words)))
 	r.sharedTail.Store(r.tail)
 	clearAndWake(r.waiting)
 }
