@@ -1,18 +1,24 @@
 package intercept
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
 
 // names maps handles to the object that last had each. An entry outlives its object, because a query or
-// a callback can still bring that up; drivers reuse addresses, which bounds the size. It is searched for
+// a callback can still bring that up. Drivers reuse addresses, which bounds the size, but events are so many
+// that they may reach every address of a heap, so those released long ago are forgotten. It is searched for
 // nearly every argument, where a built-in map would be most of the recorder's time.
 type names struct {
 	entries []name
 	used    int
 	last    trace.Object
 }
+
+const minNames = 4096
 
 type name struct {
 	handle uint64
@@ -32,16 +38,24 @@ func (n *names) find(handle uint64) *name {
 	}
 }
 
+// longAgo is how many objects must have been named after a released event before it is forgotten.
+const longAgo = 1 << 16
+
+// rebuild leaves the table at most a quarter full.
+func (n *names) rebuild() {
+	kept := slices.DeleteFunc(n.entries, func(e name) bool {
+		return e.handle == 0 || e.kind == api.Event && e.refs <= 0 && n.last-e.id > longAgo
+	})
+	n.entries, n.used = make([]name, max(minNames, 4<<bits.Len(uint(max(1, len(kept))-1)))), len(kept)
+	for _, e := range kept {
+		*n.find(e.handle) = e
+	}
+}
+
 // rename gives a handle a new Object.
 func (n *names) rename(handle uint64, kind api.ObjectKind) *name {
-	if n.used >= len(n.entries)/4 {
-		old := n.entries
-		n.entries = make([]name, 2*len(old))
-		for _, e := range old {
-			if e.handle != 0 {
-				*n.find(e.handle) = e
-			}
-		}
+	if n.used >= len(n.entries)/2 {
+		n.rebuild()
 	}
 	e := n.find(handle)
 	if e.handle == 0 {
