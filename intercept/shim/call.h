@@ -51,6 +51,7 @@ typedef struct {
   int32_t status;
   uint32_t flags, token;
   word result, exit_time;
+  word page_seen; // the last found to be mapped
   Command command;
 } Call;
 
@@ -136,7 +137,7 @@ static inline bool call_begin(Call *c, int function, void *fn) {
   self.inside = true;
   c->thread = likely(self.thread) ? self.thread : thread_attach(function);
   c->fn = fn, c->function = function, c->flags = c->token = 0;
-  c->command.class = function;
+  c->command.class = function, c->page_seen = UINT64_MAX;
   return self.inside = c->thread != NULL;
 }
 

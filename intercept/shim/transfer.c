@@ -15,6 +15,7 @@ typedef struct Mapping {
 typedef struct Transfer {
   Key key; // where it delivers, and its token
   struct Transfer *previous, *next;
+  Tree *tree; // that it is in, if any
   Queue *queue;
   word event, serial;
   uint32_t token;
@@ -29,7 +30,10 @@ typedef struct Transfer {
 
 static word unfinished, unsure_begun, unsure_ended;
 static Table mappings;
-static Tree reads, maps; // the transfers that are still to deliver
+static word mapping_count;
+// The transfers that are still to deliver: maps, and reads into memory that an unmap or a free could take away.
+static Tree maps, reads;
+static Transfer *spare;
 // An out-of-order queue is searched to its end at every wait. So the transfers that a user event holds
 // back there are listed under that event instead, until it is set.
 static Table parked;
@@ -38,6 +42,7 @@ void transfers_forget(void) {
   unfinished = unsure_begun = unsure_ended = 0;
   mappings = parked = (Table){0};
   reads = maps = (Tree){0};
+  mapping_count = 0, spare = NULL;
 }
 
 static word span_of(Shape s) { return (s.slices - 1) * s.slice_pitch + (s.rows - 1) * s.row_pitch + s.row_bytes; }
@@ -80,7 +85,11 @@ static bool held_back(Gate gate) {
   return closed;
 }
 
-static Tree *tree_of(Transfer *x) { return x->kind == COMMAND_MAP ? &maps : &reads; }
+static Tree *tree_for(Command *m) {
+  if (!m->destination.address) return NULL;
+  if (m->kind == COMMAND_MAP) return &maps;
+  return LOAD(mapping_count) || memory_kind(m->destination.address) != ORDINARY ? &reads : NULL;
+}
 
 // Needs memory_lock.
 static void enlist(Transfer *x) {
@@ -103,8 +112,12 @@ static void unpark(word gate_event) {
 void follow_transfer(Call *c, Queue *q, word event, bool visible) {
   Gate gate = c->command.gate;
   bool park = gate.serial && LOAD(q->out_of_order);
-  Transfer *x = allocate(sizeof *x);
+  Tree *tree = tree_for(&c->command);
+  pthread_mutex_lock(&memory_lock);
+  Transfer *x = spare ? spare : allocate(sizeof *x);
+  spare = x->next;
   *x = (Transfer){.key = {c->command.destination.address, c->token},
+                  .tree = tree,
                   .queue = q,
                   .event = event,
                   .token = c->token,
@@ -115,14 +128,13 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible) {
                   .gate = gate,
                   .visible = visible};
   if (x->kind == COMMAND_UNMAP) x->mapping = *c->command.mapping;
-  pthread_mutex_lock(&memory_lock);
   if (park) {
     word *newest = table_slot(&parked, gate.event);
     x->next = (Transfer *)*newest, *newest = (word)x;
   } else {
     enlist(x);
   }
-  if (x->destination.address) tree_add(tree_of(x), &x->key);
+  if (tree) tree_add(tree, &x->key);
   STORE(q->transfers, x->serial = q->transfers + 1);
   ADD(q->unfinished_transfers, 1);
   ADD(unfinished, 1);
@@ -141,15 +153,24 @@ void awaited(Call *c) {
   if (c->command.transfers) STORE(c->command.queue->transfers_waited_for, c->command.transfers);
 }
 
-static bool still_there(Shape s) { return probe(NULL, s.address, 1) && probe(NULL, s.address + span_of(s) - 1, 1); }
+// Small transfers often end on one page, which is asked about once.
+static bool page_there(Call *c, word address) {
+  word page = address >> PAGE_BITS;
+  if (page != c->page_seen && !probe(NULL, address, 1)) return false;
+  return c->page_seen = page, true;
+}
+
+static bool still_there(Call *c, Shape s) {
+  return page_there(c, s.address) && page_there(c, s.address + span_of(s) - 1);
+}
 
 // A program that never learns of a read's end may have unmapped its destination since.
 static void finish(Call *c, Transfer *x, bool delivered) {
   Shape s = x->destination;
   x->finished = true;
   if (!s.address) return emit_memory(c->thread, ROLE_FORGET, x->token, s);
-  tree_remove(tree_of(x), &x->key);
-  if (delivered && still_there(s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
+  if (x->tree) tree_remove(x->tree, &x->key);
+  if (delivered && still_there(c, s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
   else emit_memory(c->thread, ROLE_DROPPED, x->token, s);
 }
 
@@ -168,7 +189,8 @@ static Transfer *map_under_way(const Mapping *m) {
 
 // The program cannot have written through a map that has not ended. Needs memory_lock.
 static void copy_mapping(Call *c, const Mapping *m, uint32_t token) {
-  if (m->writable && !map_under_way(m) && still_there(m->shape)) emit_contents(c->thread, ROLE_INPUT, token, m->shape);
+  if (m->writable && !map_under_way(m) && still_there(c, m->shape))
+    emit_contents(c->thread, ROLE_INPUT, token, m->shape);
 }
 
 static void drop_map(Call *c, const Mapping *m) {
@@ -186,6 +208,17 @@ static void resend(Call *c, Transfer *x, int32_t status) {
   copy_mapping(c, &x->mapping, x->token);
   drop_map(c, &x->mapping);
   finish(c, x, false);
+}
+
+static void let_go_of(Transfer *dead) {
+  pthread_mutex_lock(&objects_lock);
+  for (Transfer *x = dead; x; x = x->next)
+    if (x->visible) event_let_go(x->event);
+  pthread_mutex_unlock(&objects_lock);
+  for (Transfer *x = dead; x; x = x->next) DRIVER(clReleaseEvent, x->event);
+  pthread_mutex_lock(&memory_lock);
+  for (Transfer *x; (x = dead);) dead = x->next, x->next = spare, spare = x;
+  pthread_mutex_unlock(&memory_lock);
 }
 
 // Finishes a queue's transfers that have ended. Given the serial number of a gate that is opening, it also
@@ -214,13 +247,7 @@ static void poll_queue(Call *c, Queue *q, word ended_event, word opening) {
   }
   pthread_mutex_unlock(&memory_lock);
 
-  for (Transfer *x; (x = dead); free(x)) {
-    dead = x->next;
-    pthread_mutex_lock(&objects_lock);
-    if (x->visible) event_let_go(x->event);
-    pthread_mutex_unlock(&objects_lock);
-    DRIVER(clReleaseEvent, x->event);
-  }
+  if (dead) let_go_of(dead);
 }
 
 static void poll_all(Call *c, word ended_event, word opening) {
@@ -253,6 +280,7 @@ static void add_mapping(Mapping *m) {
   word *first = table_slot(&mappings, m->shape.address);
   m->next = (Mapping *)*first;
   *first = (word)m;
+  ADD(mapping_count, 1);
   pthread_mutex_unlock(&memory_lock);
 }
 
@@ -276,6 +304,7 @@ void unmapping(Call *c, word mem, word ptr) {
   if ((c->command.mapping = m)) {
     if (before) before->next = m->next;
     else *table_slot(&mappings, ptr) = (word)m->next;
+    ADD(mapping_count, -1);
     drop(c, &reads, ptr, span_of(m->shape));
     copy_mapping(c, m, 0);
     if (c->command.unsure) expect(c, &c->command.source, m->shape);
