@@ -110,3 +110,16 @@ func TestDiskFills(t *testing.T) {
 		cltest.Finish(t, how(t, cltest.PoCL(t), "/dev/full", program, "two_parts")).Want(t, 0, "no space left on device", "done")
 	})
 }
+
+func TestLimitOnFileSize(t *testing.T) {
+	program, path := faultsProgram(t), filepath.Join(t.TempDir(), "a.cltape")
+	under := func(bytes int) cltest.Result {
+		return cltest.PoCL(t).Run(t, "prlimit", fmt.Sprint("--fsize=", bytes), cltest.Binary(t), "record", "-o", path, "--", program, "brief")
+	}
+	cltest.Env(nil).Cltape(t, "shim").Want(t, 0) // or the compiler would meet the limit
+	under(1<<20).Want(t, 0, "ulimit -f allows 1024", "runs unrecorded")
+	under(10<<20).Want(t, 0)
+	if calls := cltest.Calls(t, cltest.Open(t, path), "clFinish"); len(calls) != 1 {
+		t.Errorf("%d calls of clFinish", len(calls))
+	}
+}

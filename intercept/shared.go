@@ -17,6 +17,7 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"sort"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -47,7 +48,6 @@ const (
 	exitTransfer = C.EXIT_TRANSFER
 	roleForget   = C.ROLE_FORGET
 	timingOff    = C.TIMING_OFF
-	maxRings     = C.MAX_RINGS
 
 	sampleSlots     = C.SAMPLE_SLOTS
 	sampleSlotShift = C.SAMPLE_SLOT_SHIFT
@@ -58,6 +58,8 @@ type shared struct {
 	file    *os.File
 	memory  []byte
 	control *C.Control
+
+	ringsPossible int
 }
 
 // newShared must be called on a locked thread, whose death tells the shim that the recorder is gone.
@@ -67,9 +69,11 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 		return nil, fmt.Errorf("cannot make shared memory: %w", err)
 	}
 	s := &shared{file: os.NewFile(uintptr(fd), "shared memory")}
-	size := int(C.ring_offset(maxRings))
-	if err = s.file.Truncate(int64(size)); err == nil {
-		s.memory, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if s.ringsPossible, err = ringsWithinLimit(); err == nil {
+		err = s.file.Truncate(int64(C.ring_offset(C.uint32_t(s.ringsPossible))))
+	}
+	if err == nil {
+		s.memory, err = unix.Mmap(fd, 0, int(C.ring_offset(C.MAX_RINGS)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err == nil {
 		s.control = (*C.Control)(unsafe.Pointer(&s.memory[0]))
@@ -82,10 +86,24 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 		return nil, fmt.Errorf("cannot make shared memory: %w", err)
 	}
 	c := s.control
+	c.rings_possible = C.uint32_t(s.ringsPossible)
 	c.use_tsc, c.data, c.profile_queues = flag(useTSC), flag(!o.NoData), flag(o.Timing != "off")
 	c.stacks, c.portable = flag(o.Stacks), flag(o.Portable)
 	s.setTiming(o.timingAt(0))
 	return s, nil
+}
+
+// ringsWithinLimit returns how many rings fit under the limit on the size of files, which covers shared memory too.
+func ringsWithinLimit() (int, error) {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
+		return 0, err
+	}
+	rings := sort.Search(C.MAX_RINGS, func(i int) bool { return uint64(C.ring_offset(C.uint32_t(i+1))) > limit.Cur })
+	if rings == 0 {
+		return 0, fmt.Errorf("it needs %d KiB, and ulimit -f allows %d; raise that limit", C.ring_offset(1)>>10, limit.Cur>>10)
+	}
+	return rings, nil
 }
 
 func flag(on bool) C.uint32_t {
@@ -98,7 +116,9 @@ func flag(on bool) C.uint32_t {
 func atomic32(field *C.uint32_t) *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(field)) }
 func atomic64(field *C.uint64_t) *atomic.Uint64 { return (*atomic.Uint64)(unsafe.Pointer(field)) }
 
-func (s *shared) ringsUsed() int    { return int(min(atomic32(&s.control.rings_used).Load(), maxRings)) }
+func (s *shared) ringsUsed() int {
+	return min(int(atomic32(&s.control.rings_used).Load()), s.ringsPossible)
+}
 func (s *shared) threadsLost() bool { return atomic32(&s.control.threads_lost).Load() != 0 }
 func (s *shared) exiting() bool     { return atomic32(&s.control.state).Load() == C.EXITING }
 

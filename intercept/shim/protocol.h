@@ -44,8 +44,8 @@ typedef struct {
   pthread_mutex_t alive; // robust, and held by the recorder
   uint32_t state;        // futex
   uint32_t sleeping;     // futex: the recorder waits for work
-  uint32_t rings_used;
-  uint32_t threads_lost; // more than MAX_RINGS were alive at once
+  uint32_t rings_used, rings_possible;
+  uint32_t threads_lost; // more were alive at once than rings are possible
   // Settings. Only timing and the plans change during a run.
   uint32_t use_tsc, profile_queues, timing, data, stacks, portable;
   uint64_t sample_plans[SAMPLE_SLOTS] __attribute__((aligned(4096)));

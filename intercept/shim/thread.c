@@ -28,7 +28,7 @@ static Thread *take_ring(void) {
   Thread *t = idle;
   if (t) return idle = t->next_idle, t;
   uint32_t i = control->rings_used;
-  if (i == MAX_RINGS) return STORE(control->threads_lost, 1), NULL;
+  if (i == control->rings_possible) return STORE(control->threads_lost, 1), NULL;
   t = allocate(sizeof *t);
   t->ring = &control->rings[i];
   t->base = (uint8_t *)control + ring_offset(i);
