@@ -48,11 +48,11 @@ func (b *bench) allLoads() []load {
 const traceFile, shortTrace = "load.cltape", "short.cltape"
 
 func (b *bench) scenario(name string, operations int64) string {
-	return fmt.Sprint(quote(b.loads), " ", name, " ", operations)
+	return fmt.Sprint(text.ShellWords(b.loads), " ", name, " ", operations)
 }
 
 func (b *bench) record(file, options string) string {
-	return quote(b.cltape) + " record -o " + file + " " + options + " -- "
+	return text.ShellWords(b.cltape) + " record -o " + file + " " + options + " -- "
 }
 
 func (b *bench) variants(l load) []named {
@@ -66,9 +66,9 @@ func (b *bench) variants(l load) []named {
 	}
 	variants = append(variants, named{"record", b.record(traceFile, "") + program})
 	if l.replay {
-		variants = append(variants, named{"replay", quote(b.cltape) + " replay " + traceFile})
+		variants = append(variants, named{"replay", text.ShellWords(b.cltape) + " replay " + traceFile})
 	}
-	variants = append(variants, named{"preload", "LD_PRELOAD=" + quote(b.shim) + " CLTAPE_OUTPUT=" + traceFile + " " + program})
+	variants = append(variants, named{"preload", "LD_PRELOAD=" + text.ShellWords(b.shim) + " CLTAPE_OUTPUT=" + traceFile + " " + program})
 	for _, option := range l.options {
 		variants = append(variants, named{"record " + option, b.record(traceFile, option) + program})
 	}
@@ -111,7 +111,7 @@ func (b *bench) replayLoop(l load, v named) (s sample, err error) {
 	if _, err = measure(b.record(shortTrace, "")+b.scenario(l.name, 0), true); err != nil {
 		return s, err
 	}
-	short, err := measure(quote(b.cltape)+" replay "+shortTrace, true)
+	short, err := measure(text.ShellWords(b.cltape)+" replay "+shortTrace, true)
 	s.loop = s.wall - short.wall
 	return s, err
 }

@@ -71,5 +71,3 @@ func medians(samples []sample) sample {
 		orphanKiB:  median(func(s sample) int64 { return s.orphanKiB }),
 	}
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

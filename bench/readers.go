@@ -36,7 +36,7 @@ func (b *bench) timeReaders(title string) {
 		"export --format chrome -o /dev/null", "export --format perfetto -o /dev/null"} {
 		var samples []sample
 		for range b.runs {
-			s, err := measure(quote(b.cltape)+" "+command+" "+traceFile, true)
+			s, err := measure(text.ShellWords(b.cltape)+" "+command+" "+traceFile, true)
 			check(err)
 			samples = append(samples, s)
 		}
