@@ -114,10 +114,7 @@ func (p *Peek) describe(r *outcome.Buffer, arg *snapshot.Arg, m *snapshot.Memory
 	name := cmp.Or(p.Type, strings.TrimSuffix(arg.Type, "*"))
 	layout := compare.Named(name)
 	var rows []uint64 // the dimensions above a row, the slowest first
-	lanes, _ := strconv.ParseUint(strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz "), 10, 8)
-	if lanes == 3 {
-		lanes = 4 // as it lies in memory
-	}
+	lanes := uint64(compare.Lanes(name))
 	if image := m.Image; image != nil && p.Type == "" {
 		kind, packed := packedKinds[image.Channel]
 		if lanes = 1; !packed {

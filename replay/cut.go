@@ -266,10 +266,7 @@ func (x *cutter) check(v *saved) {
 			}
 		}
 		d := x.store(v, p.offset, data)
-		for _, kind := range x.e.typeOf(p.writer, true) {
-			d.Layout = append(d.Layout, kind.String())
-		}
-		d.Base = p.base
+		d.Layout, d.Base = x.e.typeOf(p.writer, true), p.base
 		l.Checks = append(l.Checks, d)
 	}
 }

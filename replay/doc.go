@@ -4,7 +4,7 @@
 // [Run] starts a worker process for each pass through the trace, so that a driver's crash or hang can be
 // named (isolate.go). The worker plans (plan.go), chooses devices (target.go) and runs the engine, whose one
 // loop interprets api.Funcs (engine.go, call.go). Irregular calls are in files named after their objects.
-// The worker only reports differences; judge.go decides what they mean, with further runs if need be.
+// The worker only reports differences (check.go); judge.go decides what they mean, with further runs if need be.
 //
 // [Extract], [WriteBuffer] and [Tune] replay a trace up to some launches, and run those alone (solo.go) to take a
 // snapshot of them (cut.go). Tuning then runs the snapshot's own trace, once for each build (tune_trial.go).

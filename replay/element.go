@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
@@ -33,18 +32,12 @@ func (p *program) elementOf(pointer string) *element {
 	if p.elements[name] == nil {
 		layout := compare.Named(name)
 		p.elements[name] = &element{layout: layout, known: layout != nil || name == "void" || !typeName.MatchString(name),
-			lanes: lanesOf(name), name: name, units: p.Units, device: contextOf(p).device}
+			name: name, units: p.Units, device: contextOf(p).device}
+		if len(layout) == 1 {
+			p.elements[name].lanes = compare.Lanes(name)
+		}
 	}
 	return p.elements[name]
-}
-
-// lanesOf returns the length of a built-in vector type whose layout is that of one lane, or 0.
-func lanesOf(name string) int {
-	if len(compare.Named(name)) != 1 {
-		return 0
-	}
-	lanes, _ := strconv.Atoi(name[len(strings.TrimRight(name, "0123456789")):]) // a scalar has no number
-	return lanes
 }
 
 // storeSize returns how finely the host and a kernel can share an array of the type, up to 4 bytes.

@@ -45,6 +45,8 @@ type engine struct {
 	steps       steps
 	alone       soloist
 	order       ordering
+	// earlierCounts holds those of all launches so far, in a run on poison.
+	earlierCounts map[uint64]bool
 }
 
 // errStopped ends a run that has reported a difference after which the trace no longer applies.

@@ -172,7 +172,7 @@ func TestReproducerJudgesFloatsAsReplayDoes(t *testing.T) {
 	env.Run(t, program, "-b", "-DERROR=1e-5").Want(t, 0)
 	replay(t, env, outcome.Match, cut, "--build-options=-DERROR=1e-5")
 	env.Run(t, program, "-b", "-DERROR=1e-5", "-e").Want(t, 1)
-	env.Run(t, program, "-b", "-DERROR=1e-3").Want(t, 1, "a_0: 63 of 64", "b_1: 16 of")
+	env.Run(t, program, "-b", "-DERROR=1e-3").Want(t, 1, "a_0: 63 of 64", "b_1: at index 0,", "b_1: 16 of")
 	replay(t, env, outcome.Mismatched, cut, "--build-options=-DERROR=1e-3", "--once")
 	env.Run(t, program, "-d", "no such device").Want(t, 2, "no OpenCL device fits")
 }

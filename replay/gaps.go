@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/compare"
 )
@@ -26,7 +25,7 @@ type gap struct {
 	Lucky uint64
 }
 
-// findGaps returns the gaps of a check that are not plainly garbage.
+// findGaps returns the gaps of a check.
 func (e *engine) findGaps(k *check) (gaps []gap) {
 	at := uint64(0)
 	for history := k.history; len(history) > 0; {
@@ -36,10 +35,11 @@ func (e *engine) findGaps(k *check) (gaps []gap) {
 				undefined += history[0].size
 			}
 		}
-		if undefined == 0 || first.signature == nil {
+		// A kernel may also carry another's gaps into memory that the host has written.
+		expected, actual := k.expected[start:at], k.actual[start:at]
+		if first.signature == nil || undefined == 0 && (!e.job.Poison || bytes.Equal(expected, actual)) {
 			continue
 		}
-		expected, actual := k.expected[start:at], k.actual[start:at]
 		g := gap{Launch: first.launch, Kernel: first.signature.name, Size: at - start, First: first.offset == first.base}
 		if g.Blank = undefined == g.Size && isAll(actual, e.job.filling()); g.Blank {
 			g.Data = !isZero(expected)
@@ -49,7 +49,9 @@ func (e *engine) findGaps(k *check) (gaps []gap) {
 			value, element := e.sizesOf(first.writer)
 			skip := min((first.base-first.offset)%value, g.Size)
 			g.Gaps = compare.FindGaps(expected[skip:], actual[skip:], int(value), int(element))
-			g.Fit = first.counts.fit(g.Written)
+			if g.Fit = first.counts.fit(g.Written); e.earlierCounts[g.Written] {
+				g.Fit = max(g.Fit, looseFit)
+			}
 		}
 		for i := 0; i < len(actual) && e.job.Poison; i++ {
 			if actual[i] == compare.Poison && expected[i] == compare.Poison {
@@ -101,6 +103,15 @@ func (e *engine) countsOf(c *call, k *kernel) *counts {
 			}
 		}
 	}
+	const maxRemembered = 1 << 16
+	if e.earlierCounts == nil {
+		e.earlierCounts = map[uint64]bool{}
+	}
+	for _, count := range append(n.others, n.items) {
+		if len(e.earlierCounts) < maxRemembered {
+			e.earlierCounts[count] = true
+		}
+	}
 	return n
 }
 
@@ -129,53 +140,4 @@ func (n *counts) fit(written uint64) fit {
 		}
 	}
 	return noFit
-}
-
-// A kernel that clears new memory for the next one can do nothing and still pass on zeros, and no result need
-// show it. So the first launch of each kernel is followed by a glance at the new memory that it could write.
-
-// freshness is what glances have shown of a storage.
-type freshness struct {
-	fresh bool // it was filled, and has had no glance
-	// idler is a kernel that may have left it as it was filled.
-	idler *signature
-}
-
-// glance follows a launch. It reports a kernel whose work a later one builds on, if nothing shows that it did any.
-func (e *engine) glance(k *kernel, q *queue) (err error) {
-	if k.signature.glanced || e.job.Once || e.job.steps() || e.alone.task != nil {
-		return nil
-	}
-	k.signature.glanced = true
-	e.targets(k, func(s *storage, offset uint64, p param) {
-		if s.idler != nil && s.idler != k.signature {
-			e.report.Idler = cmp.Or(e.report.Idler, s.idler.name)
-		}
-		if !s.fresh || p.readOnly || offset >= s.size || s.defined.At(offset).Value || err != nil {
-			return
-		}
-		s.fresh, s.idler = false, k.signature
-		// Among commands that may run side by side, a wait could hide a fault in their order.
-		if len(e.queues) > 1 || !q.inOrder || e.unset > 0 {
-			return
-		}
-		if err = e.finish(q); err == nil && s.hasOtherThan(e.job.filling(), offset) {
-			s.idler = nil
-		}
-	})
-	return err
-}
-
-// hasOtherThan reports whether the first bytes from an offset are seen not to be all the same given one.
-func (s *storage) hasOtherThan(b byte, offset uint64) (has bool) {
-	const enough = 64 << 10
-	size := min(s.size-offset, enough)
-	if s.memory != nil && s.memory.image != nil {
-		offset, size = 0, s.size
-	}
-	cl.Unrecorded(func() {
-		data := make([]byte, size)
-		has = s.transfer(&s.context.quiet, offset, data, false) == nil && !isAll(data, b)
-	})
-	return has
 }

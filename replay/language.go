@@ -29,8 +29,8 @@ var features = []struct {
 	{"depth images", []string{"cl_khr_depth_images"}, regexp.MustCompile(`image2d_(array_)?depth_t`)},
 }
 
-// compiled is a unit that a trace builds, and the function that does.
-type compiled struct {
+// builtUnit is a unit that a trace builds, and the function that does.
+type builtUnit struct {
 	unit     *trace.Unit
 	function api.ID
 }
@@ -60,7 +60,7 @@ func (e *engine) missingFeatures(d *device) (reasons []string) {
 	return reasons
 }
 
-func (e *engine) tryToBuild(d *device, c compiled) (err error) {
+func (e *engine) tryToBuild(d *device, c builtUnit) (err error) {
 	inPrivate(func() {
 		x, release := e.privateContext(d)
 		defer release()

@@ -18,9 +18,9 @@ type needs struct {
 	largest         uint64 // allocation
 	origins         uint64 // of all sub-buffers, or-ed together
 	deviceQueues    bool
-	binaries        bool       // whose source is unknown
-	units           []compiled // the first that differ from each other
-	widest, tallest uint64     // of the 2D images
+	binaries        bool        // whose source is unknown
+	units           []builtUnit // the first that differ from each other
+	widest, tallest uint64      // of the 2D images
 }
 
 type imageKind struct{ imageType, format uint64 }
@@ -58,8 +58,8 @@ func (n *needs) addUnit(p *trace.Program, function api.ID) {
 		return
 	}
 	unit := p.Units[0]
-	if !slices.ContainsFunc(n.units, func(c compiled) bool { return c.unit.Options == unit.Options && slices.Equal(c.unit.Code, unit.Code) }) {
-		n.units = append(n.units, compiled{unit, function})
+	if !slices.ContainsFunc(n.units, func(c builtUnit) bool { return c.unit.Options == unit.Options && slices.Equal(c.unit.Code, unit.Code) }) {
+		n.units = append(n.units, builtUnit{unit, function})
 	}
 }
 

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/cltape/cltape/replay/outcome"
-	"github.com/cltape/cltape/trace"
 )
 
 // A recording shows what memory held, and not who wrote it. Where a replay leaves bytes alone, the recorded ones are
@@ -39,7 +37,7 @@ func (j *judgement) runOnPoison() {
 	if last > 0 && r.Filled {
 		j.poisoned = j.rerun(last, func(job *job) { job.Poison = true })
 	}
-	if j.poisoned != nil && len(j.poisoned.byKey) == 0 && len(r.Differences) == 0 {
+	if j.poisoned != nil && len(j.poisoned.Differences) == 0 {
 		return
 	}
 	if unwritten && (j.job.altered() || !r.Same && r.HomeHere) {
@@ -211,82 +209,3 @@ func (j *judgement) faultsOnPoison() (faults []difference) {
 	}
 	return faults
 }
-
-// precedents is what a trace's own data says about some gaps.
-type precedents struct {
-	firstSeen map[[window]byte]int64 // the record in which each window of the gaps' samples first occurs, or 0
-	read      map[uint64]bool        // for the gaps' numbers of written elements, whether the program read that back
-}
-
-// window is the size of the pieces in which data is recognised, and the least alignment that an allocator gives.
-const window = 16
-
-// windows visits the pieces of a sample that are not zero, at every alignment that a value can have.
-func windows(sample []byte, visit func([window]byte) (stop bool)) bool {
-	for ; len(sample) >= window; sample = sample[4:] {
-		if !isZero(sample[:window]) && visit([window]byte(sample)) {
-			return true
-		}
-	}
-	return false
-}
-
-func findPrecedents(file *trace.File, differences []difference) precedents {
-	p := precedents{map[[window]byte]int64{}, map[uint64]bool{}}
-	for _, d := range differences {
-		for _, g := range d.Gaps {
-			if g.Alike && g.Fit != exactFit {
-				p.read[g.Written] = false
-				for _, sample := range [][]byte{g.Missing, g.Beside} {
-					windows(sample, func(w [window]byte) bool { p.firstSeen[w] = 0; return false })
-				}
-			}
-		}
-	}
-	if len(p.read) == 0 {
-		return p
-	}
-	number := int64(0)
-	for record := range file.Reader().All() {
-		if number++; isData(record) {
-			p.search(file, record.(*trace.Memory), number)
-		}
-	}
-	return p
-}
-
-func isData(record trace.Record) bool {
-	m, ok := record.(*trace.Memory)
-	return ok && m.Role != trace.Element
-}
-
-// search looks through a record. What cannot be read shows nothing, and the replay has reported the damage.
-func (p *precedents) search(file *trace.File, m *trace.Memory, number int64) {
-	const smallRead = 64
-	isCount := (m.Role == trace.Output || m.Role == trace.Settled) && m.Blob.Size() <= smallRead
-	_ = file.VisitBlob(m.Blob, func(data []byte) error {
-		for w := range slices.Chunk(data, window) {
-			if len(w) < window {
-				break
-			} else if first, wanted := p.firstSeen[[window]byte(w)]; wanted && first == 0 {
-				p.firstSeen[[window]byte(w)] = number
-			}
-		}
-		for at := 0; isCount && at+4 <= len(data); at += 4 {
-			// The last of the prefix sums that place the elements may be one short of their number.
-			for _, count := range []uint64{trace.Number(data[at : at+4]), trace.Number(data[at:at+4]) + 1} {
-				if _, wanted := p.read[count]; wanted {
-					p.read[count] = true
-				}
-			}
-		}
-		return nil
-	})
-}
-
-// hasSeen reports whether some of a sample was sent or read before a record.
-func (p *precedents) hasSeen(sample []byte, before int64) bool {
-	return windows(sample, func(w [window]byte) bool { return p.firstSeen[w] > 0 && p.firstSeen[w] < before })
-}
-
-func (p *precedents) hasRead(count uint64) bool { return p.read[count] }

@@ -34,6 +34,7 @@ func TestDriverThatWritesTooLittle(t *testing.T) {
 		{"noise", "EVEN", outcome.Mismatched, outcome.Mismatched},
 		{"waves", "HALF", outcome.Mismatched, ""},
 		{"image", "HALF", outcome.Mismatched, ""},
+		{"second_hand", "HALF", outcome.Mismatched, ""},
 		{"two_outputs", "IDLE", outcome.Unchecked, outcome.Mismatched},
 		{"noise", "ALL_BUT_ONE", outcome.Unchecked, ""},
 		{"shared", "HALF", outcome.Unchecked, ""},
@@ -88,7 +89,7 @@ func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
 	for name, verdict := range map[string]outcome.Verdict{
 		"oversize": outcome.Match, "guard_threads": outcome.Match, "padded_structs": outcome.Match, "heap_junk": outcome.Match,
 		"compacted": outcome.Match, "padded_in_place": outcome.Match, "earlier_result": outcome.Match,
-		"never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked,
+		"never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked, "second_hand_garbage": outcome.Unchecked,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := record(t, home, "unwritten/"+name)

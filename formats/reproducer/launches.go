@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 
-	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 	"github.com/cltape/cltape/trace/outfile"
 	"github.com/cltape/cltape/trace/snapshot"
 )
@@ -113,48 +113,35 @@ func (g *generator) setArg(index int, a *snapshot.Arg) string {
 	return fmt.Sprintf("set_bytes(kernel, %d, %s)", index, byteList(a.Data))
 }
 
-// scalars holds the letter by which support.c knows each kind, and its size.
-var scalars = map[string]struct {
-	letter string
-	size   int
-}{"byte": {"C", 1}, "padding": {"x", 1}, "char": {"c", 1}, "uchar": {"C", 1}, "short": {"s", 2}, "ushort": {"S", 2},
-	"int": {"i", 4}, "uint": {"I", 4}, "long": {"l", 8}, "ulong": {"L", 8}, "half": {"h", 2}, "float": {"f", 4}, "double": {"d", 8}}
+// letters holds the letter by which compare.c knows each kind.
+var letters = map[compare.Kind]string{compare.Byte: "C", compare.Padding: "x", compare.Char: "c", compare.UChar: "C",
+	compare.Short: "s", compare.UShort: "S", compare.Int: "i", compare.UInt: "I", compare.Long: "l", compare.ULong: "L",
+	compare.Half: "h", compare.Float: "f", compare.Double: "d"}
 
-func layoutOf(kinds []string) (letters string, size int64) {
-	for _, kind := range kinds {
-		letters, size = letters+scalars[kind].letter, size+int64(scalars[kind].size)
+func layoutOf(t compare.Type) (text string, size int64) {
+	for _, kind := range t {
+		text += letters[kind]
 	}
-	return cmp.Or(letters, "C"), max(size, 1)
+	return cmp.Or(text, "C"), int64(max(t.Size(), 1))
 }
 
 // literal returns a scalar's value as C, or "" if no literal gives exactly those bytes.
-func literal(kind string, data []byte) string {
-	if scalars[kind].size != len(data) {
+func literal(typeName string, data []byte) string {
+	t := compare.Named(typeName)
+	if len(t) != 1 || t[0].String() != typeName || t.Size() != len(data) {
 		return ""
 	}
-	bits, unused := trace.Number(data), 64-8*len(data)
-	switch signed := int64(bits) << unused >> unused; kind {
-	case "uchar", "ushort", "uint", "ulong":
-		return fmt.Sprint(bits, "u")
-	case "char", "short", "int", "long":
-		if signed != math.MinInt64 {
-			return fmt.Sprint(signed)
-		}
-	case "float":
-		return floatLiteral(float64(math.Float32frombits(uint32(bits))), 32, "f")
-	case "double":
-		return floatLiteral(math.Float64frombits(bits), 64, "")
-	}
-	return ""
-}
-
-func floatLiteral(v float64, bits int, suffix string) string {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
+	text := t[0].Format(data)
+	switch {
+	case t[0] == compare.Half || slices.Contains([]string{"NaN", "+Inf", "-Inf", fmt.Sprint(int64(math.MinInt64))}, text):
 		return ""
-	}
-	text := strconv.FormatFloat(v, 'g', -1, bits)
-	if !strings.ContainsAny(text, ".e") {
+	case strings.HasPrefix(typeName, "u"):
+		return text + "u"
+	case t.Floating() && !strings.ContainsAny(text, ".e"):
 		text += ".0"
 	}
-	return text + suffix
+	if t[0] == compare.Float {
+		text += "f"
+	}
+	return text
 }

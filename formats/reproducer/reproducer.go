@@ -6,7 +6,7 @@
 //
 //  1. Text from a trace reaches C only through quote, comment and outfile.PlainName, so it never becomes code.
 //  2. The package names every file itself.
-//  3. support.c judges results by the same rules as a replay.
+//  3. compare.c judges results by the same rules as a replay.
 package reproducer
 
 import (

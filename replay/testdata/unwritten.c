@@ -14,6 +14,7 @@ static const char source[] =
     "kernel void guarded(global uint *a, uint n) { if (I < n) a[I] = hash(I + 1); }\n"
     "kernel void padded(global Padded *a) { a[I].key = hash(I + 1), a[I].value = I + 1; }\n"
     "kernel void compact(global uint *a, global uint *count) { if (hash(I) & 64) a[atomic_inc(count)] = 0x9e3779b1; }\n"
+    "kernel void pass_on(global uint *to, global const uint *from) { to[I] = from[I]; }\n"
     "kernel void pair(global uint *a, global uint *b) { a[I] = I + 1; if (RUNS) b[I] = hash(I + 1); }\n"
     "kernel void zeros(global float *a) { if (RUNS) a[I] = 0; }\n"
     "kernel void add(global float *a) { a[I] += I + 1; }\n"
@@ -63,6 +64,16 @@ static void zeros(void) {
 }
 static void cleared_sum(void) { read_back(after("add", after("zeros", empty_buffer(SIZE), COUNT_OF), COUNT_OF)); }
 
+static cl_mem passed_on(cl_mem from) {
+  cl_mem to = counting_buffer(COUNT_OF, 1);
+  cl_kernel kernel = kernel_on("pass_on", to);
+  ARG(kernel, 1, from);
+  run_kernel(cl.queue, kernel, COUNT_OF);
+  return to;
+}
+
+static void second_hand(void) { read_back(passed_on(after_with("noise", empty_buffer(SIZE), COUNT_OF, 1000))); }
+
 static void two_outputs(void) {
   cl_mem first = empty_buffer(SIZE), second = empty_buffer(SIZE);
   cl_kernel kernel = kernel_on("pair", first);
@@ -93,6 +104,9 @@ static void shared(void) {
 static void oversize(void) { read_back(after_with("noise", recycled_buffer(SIZE), COUNT_OF / 2, 1)); }
 static void guard_threads(void) { read_back(after_with("guarded", recycled_buffer(SIZE), COUNT_OF, 200)); }
 static void padded_structs(void) { read_back(after("padded", recycled_buffer(4 * SIZE), COUNT_OF)); }
+static void second_hand_garbage(void) {
+  read_back(passed_on(after_with("guarded", recycled_buffer(SIZE), COUNT_OF, 200)));
+}
 static void heap_junk(void) { read_back(after("ramp", dirty_buffer(), COUNT_OF / 2)); }
 
 static void compacted(void) {
@@ -127,6 +141,7 @@ static void never_written(void) { read_back(recycled_buffer(SIZE)); }
 static void from_garbage(void) { mix_and_read(recycled_buffer(SIZE)); }
 
 SCENARIOS(SCENARIO(ramp), SCENARIO(noise), SCENARIO(waves), SCENARIO(zeros), SCENARIO(cleared_sum),
-          SCENARIO(two_outputs), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize), SCENARIO(guard_threads),
-          SCENARIO(padded_structs), SCENARIO(heap_junk), SCENARIO(compacted), SCENARIO(padded_in_place),
-          SCENARIO(earlier_result), SCENARIO(never_written), SCENARIO(from_garbage))
+          SCENARIO(two_outputs), SCENARIO(second_hand), SCENARIO(second_hand_garbage), SCENARIO(image),
+          SCENARIO(shared), SCENARIO(oversize), SCENARIO(guard_threads), SCENARIO(padded_structs), SCENARIO(heap_junk),
+          SCENARIO(compacted), SCENARIO(padded_in_place), SCENARIO(earlier_result), SCENARIO(never_written),
+          SCENARIO(from_garbage))

@@ -126,6 +126,15 @@ func Named(name string) Type {
 	return nil
 }
 
+// Lanes returns how many scalars a built-in type takes up in memory, which for a 3-vector is 4.
+func Lanes(name string) int {
+	n, _ := strconv.Atoi(name[len(strings.TrimRight(name, "0123456789")):]) // a scalar has no number
+	if n == 3 {
+		return 4
+	}
+	return max(n, 1)
+}
+
 // FromSamples returns the layout of an element from two samples, with each scalar set to 1 and to -1. That does
 // not show which integers have a sign, or which bytes are padding.
 func FromSamples(one, minusOne []byte) (t Type) {

@@ -14,8 +14,11 @@
 package snapshot
 
 import (
+	"fmt"
+
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/compare"
 )
 
 // Snapshot is launches with all that they need.
@@ -140,9 +143,9 @@ type Data struct {
 	Memory int
 	Offset uint64
 	Blob   trace.Blob
-	// For a check, the scalars of one element, such as "float", "byte" or "padding", and an offset in the
-	// memory at which an element begins. Without a layout, every byte must be equal.
-	Layout []string
+	// For a check, the type of an element, and an offset in the memory at which one begins. Without a type,
+	// every byte must be equal.
+	Layout compare.Type
 	Base   uint64
 }
 
@@ -164,4 +167,13 @@ func (s *Snapshot) Lifetimes() (made, released [][]int) {
 		released[s.Memory[back].Last] = append(released[s.Memory[back].Last], back)
 	}
 	return made, released
+}
+
+// Title says which launches a snapshot holds, as in "launch 3 (kernel blur)".
+func (s *Snapshot) Title() string {
+	first, last := s.Launches[0], s.Launches[len(s.Launches)-1]
+	if len(s.Launches) == 1 {
+		return fmt.Sprintf("launch %d (kernel %s)", first.Number, first.Kernel)
+	}
+	return fmt.Sprintf("%d launches from %d to %d", len(s.Launches), first.Number, last.Number)
 }

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
@@ -325,13 +324,4 @@ func (w *writer) allowIndirect(kernel trace.Object, allocations []int) {
 	for flag := uint64(api.CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL); usm && flag <= api.CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL; flag++ {
 		set(flag, []byte{1, 0, 0, 0})
 	}
-}
-
-// Title says which launches a snapshot holds, as in "launch 3 (kernel blur)".
-func (s *Snapshot) Title() string {
-	first, last := s.Launches[0], s.Launches[len(s.Launches)-1]
-	if len(s.Launches) == 1 {
-		return fmt.Sprintf("launch %d (kernel %s)", first.Number, first.Kernel)
-	}
-	return fmt.Sprintf("%d launches from %d to %d", len(s.Launches), first.Number, last.Number)
 }
