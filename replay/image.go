@@ -105,7 +105,7 @@ func (e *engine) bindImage(c *call, m *memory) (under *memory, err error) {
 	if c.fn.Param("desc") >= 0 && c.word("desc") != 0 {
 		desc = cl.At(c.word("desc"), uint64(api.ImageDesc.Size()))
 		if c.Arg("desc").At(api.DescLevelsAndSamples) > 1 && c.Status == 0 {
-			return nil, errors.New("images with mipmaps or several samples cannot be replayed")
+			return nil, errors.New("images with mipmaps or several samples cannot be replayed") // older traces' summaries do not say so
 		}
 		var handle uint64
 		if under, _ = e.objects.get(trace.Object(c.Arg("desc").At(api.DescMem))).(*memory); under != nil {

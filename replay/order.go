@@ -8,13 +8,13 @@ import (
 	"github.com/cltape/cltape/trace/api"
 )
 
-// A run can have its commands run one after another in a given order, which need not be that of their calls. A
-// command whose turn has not come gets a user event to wait for. If the order goes against the program's own, the
+// A run can have its commands run one after another in a given order, which need not be that of their calls. Each
+// gets a user event to wait for, which is set in its turn. If the order goes against the program's own, the
 // engine comes to wait for a command that is held back, and the run ends with that error.
 
 // ordering is the state of a run that follows races.
 type ordering struct {
-	turns   map[int64]int     // by call
+	ordered map[int64]bool    // by call
 	next    int               // the first turn that has not ended
 	waiting map[int64]*inTurn // by call
 
@@ -23,30 +23,26 @@ type ordering struct {
 
 // inTurn is a command that has not ended.
 type inTurn struct {
-	start *event // the user event that holds it back, or nil
+	start *event // the user event that holds it back, until its turn
 	end   *event
 }
 
-// awaitTurn holds back a command that is about to be submitted, unless it is the next.
-func (e *engine) awaitTurn(c *call) error {
+// awaitTurn holds back a command that is about to be submitted. Even the next one must not block, since some
+// drivers then wait for its whole queue.
+func (e *engine) awaitTurn(c *call) (err error) {
 	o, order := &e.order, e.job.Racing.Order
-	if o.turns == nil {
-		o.turns, o.waiting = map[int64]int{}, map[int64]*inTurn{}
-		for turn, call := range order {
-			o.turns[call] = turn
+	if o.ordered == nil {
+		o.ordered, o.waiting = map[int64]bool{}, map[int64]*inTurn{}
+		for _, call := range order {
+			o.ordered[call] = true
 		}
 	}
 	// A marker that is given something to wait for no longer waits for all.
-	turn, ordered := o.turns[c.Index]
-	if !ordered || c != &e.call || c.Status != 0 || c.fn.Command == api.Sync || c.fn.WaitList < 0 || c.fn.Event < 0 {
+	if !o.ordered[c.Index] || c != &e.call || c.Status != 0 || c.fn.Command == api.Sync || c.fn.WaitList < 0 || c.fn.Event < 0 {
 		return nil
 	}
 	t := new(inTurn)
 	o.waiting[c.Index], c.needsEvent = t, true // so its event may live until the run ends
-	if turn == o.next {
-		return nil
-	}
-	var err error
 	if t.start, err = e.ownUserEvent(contextOf(c.queue())); err == nil {
 		c.setWaits(append(slices.Clone(c.waits), t.start))
 	}

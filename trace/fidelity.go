@@ -32,6 +32,10 @@ func (z *summarizer) judge(c *Call) {
 		z.judgePointer(c.Arg("ptr").Word)
 	case api.ClSetKernelExecInfo:
 		z.judgeExecInfo(c.Arg("param_name").Word, c.Arg("param_value"))
+	case api.ClCreateImage, api.ClCreateImageWithProperties:
+		if c.Arg("desc").At(api.DescLevelsAndSamples) > 1 {
+			z.note(Unreplayable, "an image has mipmaps or several samples, whose contents a trace does not hold")
+		}
 	case api.ClCreateProgramWithBinary:
 		if p := z.programs.Get(Object(c.Result)); p != nil && len(p.Units) == 0 {
 			advice := "record with --portable to get the source"

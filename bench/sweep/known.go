@@ -2,8 +2,8 @@ package main
 
 import "regexp"
 
-// known lists the tests whose source shows that their kernels leave no mark on what they read, and what an outcome
-// then counts as. It excuses no mismatch.
+// known lists the tests whose source shows why a replay or its control proves nothing, and what the outcome then
+// counts as. It excuses no mismatch.
 var known = []struct {
 	tests       *regexp.Regexp
 	seen, means class
@@ -11,6 +11,8 @@ var known = []struct {
 }{
 	{regexp.MustCompile(`/(callbacks|callbacks_simultaneous|userevents_multithreaded|waitlists)$`), unjudged, nothingToCheck,
 		"each command has memory of its own, so it reads only what nothing wrote"},
+	{regexp.MustCompile(`/svm_cross_buffer_pointers`), unjudged, ambiguous,
+		"half of each buffer holds the nodes of an earlier round, which look like missing results"},
 
 	{regexp.MustCompile(`r600-create-release-buffer-bug`), falseMatch, match, "the host overwrites the kernels' results before it reads"},
 	{regexp.MustCompile(`/zero_sized_enqueue$`), falseMatch, match, "its launches have no work-items"},

@@ -20,6 +20,7 @@ const (
 	nothingToCheck class = "nothing to check"
 	refused        class = "refused"
 	irreproducible class = "refused for a race"
+	ambiguous      class = "unchecked, with a reason"
 	unjudged       class = "unjudged"
 	failsRecorded  class = "fails under record"
 	mismatch       class = "mismatch"
@@ -30,7 +31,7 @@ const (
 )
 
 var (
-	passes   = []class{excluded, match, nothingToCheck, refused, irreproducible}
+	passes   = []class{excluded, match, nothingToCheck, refused, irreproducible, ambiguous}
 	failures = []class{unjudged, failsRecorded, mismatch, falseMatch, broken, crash, hang}
 )
 
