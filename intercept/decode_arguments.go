@@ -19,16 +19,22 @@ const (
 	shortExit                     = 8*shortExitWords | recExit<<32 // the first of them
 )
 
-func (r record) argument() (index uint32, size uint64) {
-	return uint32(r.detail() >> 8), r.detail() & 0xff
+func (r record) argument() (index uint32, size uint64, value []byte) {
+	if index, size = uint32(r.detail()>>8), r.detail()&0xff; size == 0 {
+		return index, r[argumentValue], nil
+	}
+	return index, size, bytesOf(r[argumentValue:])[:size]
 }
 
 // generalEntry returns the recEnter that a recArgument stands for.
 func generalEntry(rec record) record {
 	const somePointer = 1
-	index, size := rec.argument()
-	first := recEnter<<32 | uint64(api.ClSetKernelArg)<<40
-	return append(record{first, rec.ticks(), rec[argumentKernel], uint64(index), size, somePointer, size}, rec[argumentValue:]...)
+	index, size, value := rec.argument()
+	entry := record{recEnter<<32 | uint64(api.ClSetKernelArg)<<40, rec.ticks(), rec[argumentKernel], uint64(index), size}
+	if value == nil {
+		return append(entry, 0, spanUnread)
+	}
+	return append(append(entry, somePointer, size), rec[argumentValue:]...)
 }
 
 // argumentRun is the run of calls that begins at a ring's next record, as far as it has been parsed.
@@ -79,9 +85,9 @@ func (d *decoder) parse(r *ring, until uint64) []trace.Argument {
 			r.run.other = entry.ticks()
 			break
 		}
-		index, size := entry.argument()
-		a, value := &calls[n], bytesOf(entry[argumentValue:])[:size]
-		a.Kernel, a.Index, a.Value, a.Object = kernel.id, index, value, trace.Object(d.candidate(value))
+		a := &calls[n]
+		a.Index, a.Size, a.Value = entry.argument()
+		a.Kernel, a.Object = kernel.id, trace.Object(d.candidate(a.Value))
 		a.Start, a.End = d.clock.nanoseconds(entry.ticks()), d.clock.nanoseconds(exit.ticks())
 		at = exitAt + shortExitWords
 	}

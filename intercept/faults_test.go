@@ -116,7 +116,7 @@ func TestLimitOnFileSize(t *testing.T) {
 	under := func(bytes int) cltest.Result {
 		return cltest.PoCL(t).Run(t, "prlimit", fmt.Sprint("--fsize=", bytes), cltest.Binary(t), "record", "-o", path, "--", program, "brief")
 	}
-	cltest.Env(nil).Cltape(t, "shim").Want(t, 0) // or the compiler would meet the limit
+	shimPath(t) // or the compiler would meet the limit
 	under(1<<20).Want(t, 0, "ulimit -f allows 1024", "runs unrecorded")
 	under(10<<20).Want(t, 0)
 	if calls := cltest.Calls(t, cltest.Open(t, path), "clFinish"); len(calls) != 1 {

@@ -1,9 +1,7 @@
 package intercept_test
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/cltape/cltape/intercept/cltest"
@@ -24,16 +22,6 @@ func unnoticed(t *testing.T, env cltest.Env, command ...string) *trace.File {
 		}
 	}
 	return cltest.Open(t, path)
-}
-
-func shimPath(t *testing.T) string {
-	return strings.TrimSpace(cltest.Env{}.Cltape(t, "shim").Want(t, 0).Stdout)
-}
-
-// preloaded returns the environment of a bare preload, and the trace that it will write.
-func preloaded(t *testing.T, env cltest.Env) (cltest.Env, string) {
-	path := filepath.Join(t.TempDir(), "test.cltape")
-	return env.With("LD_PRELOAD="+shimPath(t), "CLTAPE_OUTPUT="+path), path
 }
 
 func statuses(calls []*trace.Call) (list []int32) {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -28,25 +27,6 @@ type job struct {
 	input   io.Writer
 	output  *bufio.Reader
 }
-
-// way makes the command that records a program into a file.
-type way func(t *testing.T, env cltest.Env, output string, program ...string) *exec.Cmd
-
-func underRecord(t *testing.T, env cltest.Env, output string, program ...string) *exec.Cmd {
-	return env.Command(t, append([]string{cltest.Binary(t), "record", "-o", output, "--"}, program...)...)
-}
-
-func underPreload(t *testing.T, env cltest.Env, output string, program ...string) *exec.Cmd {
-	shim := strings.TrimSpace(env.Cltape(t, "shim").Want(t, 0).Stdout)
-	return env.With("LD_PRELOAD="+shim, "CLTAPE_OUTPUT="+output).Command(t, program...)
-}
-
-func bothWays(t *testing.T, test func(*testing.T, way)) {
-	t.Run("record", func(t *testing.T) { test(t, underRecord) })
-	t.Run("preload", func(t *testing.T) { test(t, underPreload) })
-}
-
-func faultsProgram(t *testing.T) string { return cltest.Compile(t, "testdata/faults.c") }
 
 // startJob returns once the program is ready. Its standard input is a terminal, to which input types.
 func startJob(t *testing.T, how way, program ...string) *job {
@@ -142,17 +122,5 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-	}
-}
-
-// wantFiles checks that a folder holds one file for each pattern, in order of name, and no others.
-func wantFiles(t *testing.T, dir string, patterns ...string) {
-	t.Helper()
-	entries, err := os.ReadDir(dir)
-	if err != nil || !slices.EqualFunc(entries, patterns, func(entry os.DirEntry, pattern string) bool {
-		matches, _ := filepath.Match(pattern, entry.Name())
-		return matches
-	}) {
-		t.Fatalf("%s holds %v (%v), want %v", dir, entries, err, patterns)
 	}
 }

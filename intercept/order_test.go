@@ -2,7 +2,9 @@ package intercept_test
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,12 +13,6 @@ import (
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
 )
-
-func recordScenario(t *testing.T, env cltest.Env, source, scenario string) *trace.File {
-	t.Helper()
-	path, _ := env.Record(t, "--", cltest.Compile(t, "testdata/"+source), scenario)
-	return cltest.Open(t, path)
-}
 
 // checkThreads follows each buffer of order.c's threads from its creation to the result read from it.
 func checkThreads(t *testing.T, f *trace.File) {
@@ -117,6 +113,23 @@ func TestFullRingLosesNothing(t *testing.T) {
 func TestEachKernelsArgumentsStayInOrder(t *testing.T) {
 	if calls := countArguments(t, recordScenario(t, cltest.PoCL(t), "order.c", "crowd")); calls != 4*(150_000+2343) {
 		t.Errorf("%d calls", calls)
+	}
+}
+
+func TestArgumentsOfEverySize(t *testing.T) {
+	var got []string
+	for _, c := range cltest.Calls(t, recordScenario(t, cltest.PoCL(t), "order.c", "argument_sizes"), "clSetKernelArg") {
+		value := c.Arg("value")
+		if n := len(value.Data); n > 0 && value.Data[n-1] != byte(n-1) {
+			t.Errorf("call %d has the bytes %v", c.Index, value.Data)
+		}
+		got = append(got, fmt.Sprint(c.Arg("index").Word, c.Arg("size").Word, len(value.Data), value.Pointer == trace.Null, c.Status == 0))
+	}
+	want := []string{"0 1 1 false true", "100 1 1 false false", "1 255 255 false true", "101 255 255 false false",
+		"2 256 256 false true", "102 256 256 false false", "3 1024 0 true true", "103 1024 0 true false",
+		"65536 1 1 false false", "0 0 0 false false"}
+	if !slices.Equal(got, want) {
+		t.Errorf("index, size, bytes, null and success are\n%q, want\n%q", got, want)
 	}
 }
 

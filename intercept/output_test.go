@@ -10,20 +10,6 @@ import (
 	"github.com/cltape/cltape/intercept/cltest"
 )
 
-// recordIn runs `cltape record` in a folder.
-func recordIn(t *testing.T, dir string, env cltest.Env, args ...string) cltest.Result {
-	cmd := env.Command(t, append([]string{cltest.Binary(t), "record"}, args...)...)
-	cmd.Dir = dir
-	return cltest.Finish(t, cmd)
-}
-
-func writeFile(t *testing.T, path, content string, mode os.FileMode) string {
-	if err := os.WriteFile(path, []byte(content), mode); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestExistingTracesAreKept(t *testing.T) {
 	program, env, dir := faultsProgram(t), cltest.PoCL(t), t.TempDir()
 	recordIn(t, dir, env, program, "brief").Want(t, 0, "wrote faults.cltape")

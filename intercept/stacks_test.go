@@ -78,8 +78,8 @@ func TestStacks(t *testing.T) {
 		}
 	})
 	t.Run("as a layer", func(t *testing.T) {
-		shim, path := strings.TrimSpace(pocl.Cltape(t, "shim").Want(t, 0).Stdout), t.TempDir()+"/layer.cltape"
-		pocl.With("OPENCL_LAYERS="+shim, "CLTAPE_STACKS=1", "CLTAPE_OUTPUT="+path).Run(t, program, "optimised").Want(t, 0)
+		path := t.TempDir() + "/layer.cltape"
+		pocl.With("OPENCL_LAYERS="+shimPath(t), "CLTAPE_STACKS=1", "CLTAPE_OUTPUT="+path).Run(t, program, "optimised").Want(t, 0)
 		optimised(t, path)
 	})
 	t.Run("fibres and generated code", func(t *testing.T) {

@@ -90,15 +90,16 @@ func (c *codec) putArguments(thread uint32, list []Argument) {
 		}
 		body, kernel = appendNumber(body, zigzag(uint64(a.Kernel)-kernel)), uint64(a.Kernel)
 		body, index = appendNumber(body, zigzag(uint64(a.Index)-index)), uint64(a.Index)
-		body, size = appendNumber(body, zigzag(uint64(len(a.Value))-size)), uint64(len(a.Value))
-		body = appendNumber(body, uint64(Read)+size)
-		switch le := binary.LittleEndian; size { // the usual sizes need no call to copy
-		case 4:
-			body = le.AppendUint32(body, le.Uint32(a.Value))
-		case 8:
-			body = le.AppendUint64(body, le.Uint64(a.Value))
+		body, size = appendNumber(body, zigzag(a.Size-size)), a.Size
+		switch le := binary.LittleEndian; { // the usual sizes need no call to copy
+		case len(a.Value) == 4:
+			body = le.AppendUint32(append(body, byte(Read)+4), le.Uint32(a.Value))
+		case len(a.Value) == 8:
+			body = le.AppendUint64(append(body, byte(Read)+8), le.Uint64(a.Value))
+		case a.Value == nil:
+			body = append(body, byte(Null))
 		default:
-			body = append(body, a.Value...)
+			body = append(appendNumber(body, uint64(Read)+uint64(len(a.Value))), a.Value...)
 		}
 		body, object = appendNumber(body, zigzag(uint64(a.Object)-object)), uint64(a.Object)
 	}

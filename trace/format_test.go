@@ -138,6 +138,9 @@ func TestArgumentShortCutWritesTheSameFile(t *testing.T) {
 			for i, run := range runs {
 				for j := range run {
 					run[j].Start, run[j].End = int64(100*i+10*j), int64(100*i+11*j)
+					if len(run[j].Value) == 0 {
+						run[j].Value = nil
+					}
 				}
 				w.WriteArguments(uint32(i/2+1), run)
 			}
@@ -145,8 +148,12 @@ func TestArgumentShortCutWritesTheSameFile(t *testing.T) {
 		general := written(t, func(w *Writer) {
 			for i, run := range runs {
 				for _, a := range run {
+					value := Arg{uint64(a.Object), a.Value, Read}
+					if a.Value == nil {
+						value.Pointer = Null
+					}
 					w.Write(&Call{Func: api.Funcs[api.ClSetKernelArg], Thread: uint32(i/2 + 1), Start: a.Start, End: a.End, Args: []Arg{
-						{Word: uint64(a.Kernel)}, {Word: uint64(a.Index)}, {Word: uint64(len(a.Value))}, {uint64(a.Object), a.Value, Read}}})
+						{Word: uint64(a.Kernel)}, {Word: uint64(a.Index)}, {Word: a.Size}, value}})
 				}
 			}
 		})

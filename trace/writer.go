@@ -63,12 +63,13 @@ func (w *Writer) WriteCall(call *Call) {
 	w.cutIfFull()
 }
 
-// Argument is a whole, successful call of clSetKernelArg with a value.
+// Argument is a whole, successful call of clSetKernelArg.
 type Argument struct {
 	Index          uint32
 	Start, End     int64
 	Kernel, Object Object // see Arg
-	Value          []byte
+	Size           uint64
+	Value          []byte // of that size, or nil for a null pointer
 }
 
 // WriteArguments is WriteCall for a short run, by one thread, of the call that outnumbers all others.

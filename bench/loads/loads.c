@@ -71,7 +71,7 @@ static void setarg_threads(void) {
   end();
 }
 
-// Calls of five kinds that cost the driver as little, none of which has a short cut in the recorder.
+// Calls of five kinds that cost the driver as little, of which only one has a short cut in the recorder.
 static void cheap_calls(void) {
   Tiny t = warm_kernel();
   cl_kernel scratch = kernel_from("kernel void scratch(local int *a) {}", "scratch");

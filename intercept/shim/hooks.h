@@ -5,8 +5,10 @@
 // Half the size of the general entry. Cache lines that pass between two cores are much of this call's cost.
 static inline void enter_argument(Call *c, word kernel, word index, word size, word value) {
   Span span = value_span(c, value, size);
-  if (!likely(span.size < 1 << 8 && index < 1 << 16))
+  if (!likely(index < 1 << 16 && (!value || (span.size && span.size < 1 << 8))))
     return call_enter(c, (const word[]){kernel, index, size, value}, 4, &span, 1);
+  const word local_size = size;
+  if (!value) span = (Span){(word)&local_size, sizeof local_size}, size = 0;
   word length = (2 + span_words(span)) * sizeof(word), *record = ring_reserve(c->thread, length);
   record[0] = header(length, REC_ARGUMENT, index << 8 | size);
   put_span(record + 2, span);

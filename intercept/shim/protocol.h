@@ -72,7 +72,8 @@ enum {
   // The second word of each of these is the time.
   REC_THREAD,   // the ring has a new writer, whose id is detail
   REC_ENTER,    // detail is the function; its arguments, then a span for each input behind a pointer
-  REC_ARGUMENT, // a short REC_ENTER for clSetKernelArg: detail is index << 8 | size; the kernel, the value's bytes
+  REC_ARGUMENT, // a short REC_ENTER for clSetKernelArg: detail is index << 8 | the value's size; the kernel, the
+                // value's bytes. With a null value that size is 0, and the size that was asked for follows the kernel
   REC_EXIT,   // detail is EXIT_ flags; unless all is zero: status | token << 32, result, on success the outputs' spans
   REC_MEMORY, // detail is a role; token, address, the five words of a Shape
   REC_TIMING, // detail is the weight; status | token << 32, queued, submit, start, end, the class

@@ -64,6 +64,22 @@ static void crowd(void) {
   for (size_t i = 0; i < SETTERS; i++) pthread_join(all[i], NULL);
 }
 
+// Arguments on either side of the limits of the shim's short record. The driver refuses the second of each pair.
+static void argument_sizes(void) {
+  cl_kernel kernel = kernel_from(
+      "typedef struct { char c[255]; } A; typedef struct { char c[256]; } B;"
+      "kernel void k(char one, A a, B b, local int *none) {}",
+      "k");
+  const size_t sizes[] = {1, 255, 256, 1024};
+  char bytes[256];
+  for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = i;
+  for (cl_uint i = 0; i < COUNT(sizes); i++) {
+    TRY(clSetKernelArg(kernel, i, sizes[i], i < 3 ? bytes : NULL));
+    EXPECT(clSetKernelArg(kernel, 100 + i, sizes[i], i < 3 ? bytes : NULL));
+  }
+  EXPECT(clSetKernelArg(kernel, 1 << 16, 1, bytes) && clSetKernelArg(kernel, 0, 0, bytes));
+}
+
 static void *flush_once(void *unused) { return TRY(clFlush(cl.queue)), unused; }
 
 // More threads than there are rings, but one after another.
@@ -119,5 +135,5 @@ static void blocked_for_ever(void) {
   _exit(0);
 }
 
-SCENARIOS(SCENARIO(threads), SCENARIO(crowd), SCENARIO(short_threads), SCENARIO(large_records), SCENARIO(forks),
-          SCENARIO(execs), SCENARIO(at_exit), SCENARIO(blocked_for_ever))
+SCENARIOS(SCENARIO(threads), SCENARIO(crowd), SCENARIO(argument_sizes), SCENARIO(short_threads),
+          SCENARIO(large_records), SCENARIO(forks), SCENARIO(execs), SCENARIO(at_exit), SCENARIO(blocked_for_ever))
