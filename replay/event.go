@@ -146,10 +146,10 @@ func (e *engine) onQuery(c *call) error {
 	return nil
 }
 
-// measure adds the duration of an ended command to a kernel's times.
-func (v *event) measure(times *kernelTimes, weight int64) {
+// duration returns how long an ended command ran, if the driver says.
+func (v *event) duration() (nanoseconds int64, known bool) {
 	if v.handle == 0 {
-		return // a launch before it failed
+		return 0, false // it was put off, and one before it failed
 	}
 	var t trace.Timing
 	cl.Unrecorded(func() {
@@ -159,7 +159,8 @@ func (v *event) measure(times *kernelTimes, weight int64) {
 			t.Start, t.End = cl.Load(stamps), cl.Load(stamps+8)
 		}
 	})
-	if t.Valid() {
-		times.add(t.Duration(), weight)
+	if !t.Valid() {
+		return 0, false
 	}
+	return t.Duration(), true
 }

@@ -23,22 +23,12 @@ func (e *engine) launch(c *call) error {
 	if e.alone.task != nil && e.alone.wants(c.Launch) {
 		return e.launchAlone(c)
 	}
-	items := int64(1)
 	if c.fn.ID == api.ClEnqueueTask && !e.target.sameDriver {
 		c.become(api.ClEnqueueNDRangeKernel)
 		c.words[launchDims], c.words[launchGlobal], c.words[launchLocal] = 1, cl.List(1), cl.List(1)
-	} else if c.fn.ID != api.ClEnqueueTask && c.words[launchGlobal] != 0 {
-		for i := range c.words[launchDims] {
-			items *= int64(cl.Load(c.words[launchGlobal] + 8*i))
-		}
 	}
-	var weight int64
-	if q.profiling && c.Launch >= 0 && e.job.Timing != "off" {
-		if weight = 1; e.job.Timing != "all" {
-			weight = k.signature.times.sample(items)
-		}
-	}
-	c.needsEvent = c.needsEvent || weight > 0
+	timed := e.sampleOf(c, q, k.signature.times)
+	c.needsEvent = c.needsEvent || timed.weight > 0
 	priors, err := e.beforeRetyping(k)
 	if err != nil {
 		return err
@@ -55,13 +45,29 @@ func (e *engine) launch(c *call) error {
 		e.report.Launches++
 	}
 	e.wrote(&k.kernelState, writer{launch: c.Launch, call: c.Index, signature: k.signature, counts: e.countsOf(c, k)}, q)
-	if weight > 0 {
-		err = e.keep(q, kept{event: c.event, times: k.signature.times, weight: weight})
+	if timed.weight > 0 {
+		err = e.keep(q, kept{event: c.event, sample: timed})
 	}
 	if e.job.Serial && err == nil {
 		err = e.drain()
 	}
 	return cmp.Or(err, e.afterRetyping(priors), e.glance(k, q), e.checkpoint())
+}
+
+// sampleOf decides whether a launch is timed.
+func (e *engine) sampleOf(c *call, q *queue, times *kernelTimes) sample {
+	if !q.profiling || c.Launch < 0 || e.job.Timing == "off" {
+		return sample{}
+	} else if e.job.Timing == "all" {
+		return sample{times, nil, 1}
+	}
+	items := int64(1)
+	if c.fn.ID != api.ClEnqueueTask && c.words[launchGlobal] != 0 {
+		for i := range c.words[launchDims] {
+			items *= int64(cl.Load(c.words[launchGlobal] + 8*i))
+		}
+	}
+	return times.sample(items)
 }
 
 func (e *engine) submitLaunch(c *call, k *kernel, g *gate) error {

@@ -27,8 +27,7 @@ type kept struct {
 	memory  []byte
 	// A launch that is being timed.
 	event  *event
-	times  *kernelTimes
-	weight int64
+	sample sample
 }
 
 // ticket names a command.
@@ -177,7 +176,9 @@ func (e *engine) advance(q *queue, command uint64) (err error) {
 		k := q.kept[0]
 		q.kept[0], q.kept = kept{}, q.kept[1:]
 		if e.host.held -= len(k.memory); k.event != nil {
-			k.event.measure(k.times, k.weight)
+			if duration, known := k.event.duration(); known {
+				k.sample.add(duration)
+			}
 			err = cmp.Or(err, e.letGo(k.event))
 		}
 	}

@@ -170,10 +170,9 @@ func (s *solo) finish(c *call, status int32) (int64, error) {
 	}
 	v := event{object: object{platform: c.platform, handle: cl.Load(c.word("event"))}}
 	defer c.platform.Do(api.ClReleaseEvent, v.handle)
-	times := new(timesByKernel).of("")
 	err := c.platform.Do(api.ClWaitForEvents, 1, cl.List(v.handle))
-	v.measure(times, 1)
-	return times.last, err
+	duration, _ := v.duration()
+	return duration, err
 }
 
 // run runs the launch once and returns how long that took.

@@ -14,38 +14,71 @@ type kernelTimes struct {
 	launches, timed int64
 	durations       stats.Distribution
 	budget          *stats.Budget
-	sum, weight     int64   // of the run under way
+	sum             int64   // of the run under way
 	totals          []int64 // of the runs that have ended
 
-	// What decides whether the next launch is timed.
-	items, last int64 // the work items and the duration of the last timed launch
-	skipped     int64
+	series map[int64]*series // by the number of work items
+	latest *series
+}
+
+// series is a kernel's launches of one size. An event costs some drivers more than a short kernel does, so a long
+// series of those is sampled.
+type series struct {
+	items   int64
+	last    int64 // the duration of the last timed launch, or -1
+	skipped int64 // since then
+}
+
+// sample is a launch that is being timed, and how many it stands for. The zero value is one that is not.
+type sample struct {
+	times  *kernelTimes
+	series *series // nil if the kernel has too many
+	weight int64
 }
 
 // add counts a duration that stands for weight launches.
 func (k *kernelTimes) add(duration, weight int64) {
 	k.durations.Add(duration, weight, k.budget)
-	k.timed, k.last, k.sum, k.weight = k.timed+1, duration, k.sum+duration*weight, k.weight+weight
+	k.timed, k.sum = k.timed+1, k.sum+duration*weight
 }
 
-// sample returns how many launches the next one stands for if it is to be timed, or 0. An event costs
-// some drivers more than a short kernel does, so a long series of those is sampled.
-func (k *kernelTimes) sample(items int64) (weight int64) {
+func (s sample) add(duration int64) {
+	if s.times.add(duration, s.weight); s.series != nil {
+		s.series.last = duration
+	}
+}
+
+// sample decides whether the next launch is timed.
+func (k *kernelTimes) sample(items int64) sample {
 	const enough, plenty, short = 256, 1024, 50_000
 	// Primes, so that no short cycle in the work is missed.
 	every := int64(31)
 	if k.timed >= plenty {
 		every = 251
 	}
-	if k.timed >= enough && k.last < short && items == k.items && k.skipped < every-1 {
-		k.skipped++
-		return 0
+	s := k.seriesOf(items)
+	if s == nil {
+		return sample{k, nil, 1}
 	}
-	if weight = 1; items == k.items {
-		weight += k.skipped
+	if k.timed >= enough && s.last >= 0 && s.last < short && s.skipped < every-1 {
+		s.skipped++
+		return sample{}
 	}
-	k.items, k.skipped = items, 0
-	return weight
+	weight := 1 + s.skipped
+	s.skipped = 0
+	return sample{k, s, weight}
+}
+
+func (k *kernelTimes) seriesOf(items int64) *series {
+	const maxSeries = 64
+	if k.latest != nil && k.latest.items == items {
+		return k.latest
+	}
+	if k.latest = k.series[items]; k.latest == nil && len(k.series) < maxSeries {
+		k.latest = &series{items: items, last: -1}
+		k.series[items] = k.latest
+	}
+	return k.latest
 }
 
 // median is the value of nearest rank, as in a report.
@@ -56,15 +89,17 @@ func median(values []int64) int64 {
 
 // endRun closes the total of one run through the trace.
 func (k *kernelTimes) endRun() {
-	k.totals = append(k.totals, k.sum+k.skipped*k.last)
-	k.sum, k.weight, k.skipped = 0, 0, 0
+	for _, s := range k.series {
+		k.sum, s.skipped = k.sum+s.skipped*s.last, 0
+	}
+	k.totals, k.sum = append(k.totals, k.sum), 0
 }
 
 func (k *kernelTimes) summary() outcome.Times {
 	if k.timed == 0 {
 		return outcome.Times{}
 	}
-	if k.weight > 0 {
+	if k.totals == nil {
 		k.endRun()
 	}
 	each := k.durations.Times()
@@ -88,7 +123,7 @@ func (t *timesByKernel) of(name string) *kernelTimes {
 		t.all = map[string]*kernelTimes{}
 	}
 	if t.all[name] == nil {
-		t.all[name] = &kernelTimes{name: name, budget: &t.budget}
+		t.all[name] = &kernelTimes{name: name, budget: &t.budget, series: map[int64]*series{}}
 	}
 	t.last = t.all[name]
 	return t.last
