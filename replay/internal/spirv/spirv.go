@@ -30,8 +30,10 @@ const (
 	noWrite                        = 6
 )
 
-// maxElement bounds the bytes in a layout.
-const maxElement = 1024
+const (
+	maxElement    = 1024    // bytes in a layout
+	maxAggregates = 1 << 16 // vectors, arrays and structs, each of which can make a few bytes into a whole layout
+)
 
 // layout is a type's, as OpenCL C aligns it.
 type layout struct {
@@ -93,9 +95,13 @@ func Kernels(code []byte) map[string][]Param {
 	}
 	m := module{layouts: map[uint32]layout{}, asParam: map[uint32]Param{}, constants: map[uint32]uint32{},
 		packed: map[uint32]bool{}, readOnly: map[uint32]bool{}, entries: map[uint32]string{}, kernels: map[string][]Param{}}
+	aggregates := 0
 	for code = code[4*headerWords:]; len(code) >= 4; {
 		opcode, size := binary.LittleEndian.Uint16(code), 4*int(binary.LittleEndian.Uint16(code[2:]))
-		if size == 0 || size > len(code) {
+		if opcode == opTypeVector || opcode == opTypeArray || opcode == opTypeStruct {
+			aggregates++
+		}
+		if size == 0 || size > len(code) || aggregates > maxAggregates {
 			return nil
 		}
 		m.read(opcode, code[4:size])

@@ -29,6 +29,16 @@ func TestKernels(t *testing.T) {
 	}
 }
 
+func TestTooManyTypesAreUnknown(t *testing.T) {
+	emptyStruct := []byte{opTypeStruct, 0, 2, 0, 0xff, 0xff, 0, 0}
+	if Kernels(append(assemble(t), emptyStruct...)) == nil {
+		t.Error("one more type was refused")
+	}
+	if Kernels(append(assemble(t), bytes.Repeat(emptyStruct, maxAggregates)...)) != nil {
+		t.Error("the limit was not kept")
+	}
+}
+
 func TestDamagedModulesGiveBoundedLayouts(t *testing.T) {
 	code := assemble(t)
 	for at := range code {
