@@ -1,9 +1,9 @@
 package replay
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
+	"os"
 	"slices"
 
 	"github.com/cltape/cltape/replay/internal/spans"
@@ -48,8 +48,8 @@ type allocations struct {
 	recent []*allocation
 }
 
-// lookup finds the allocation that an address points into or just past.
-func lookup(m *spans.Map[*allocation], address uint64) *allocation {
+// pointee finds the allocation that an address points into or just past.
+func pointee(m *spans.Map[*allocation], address uint64) *allocation {
 	return cmp.Or(m.At(address).Value, m.At(address-1).Value)
 }
 
@@ -77,7 +77,7 @@ func (e *engine) bindAllocation(c *call, name string) (region, error) {
 
 // pointer returns this run's address for a recorded one that a kernel is given, and its allocation.
 func (t *allocations) pointer(address uint64) (uint64, *allocation) {
-	a := lookup(&t.recorded, address)
+	a := pointee(&t.recorded, address)
 	if a == nil {
 		return address, nil
 	}
@@ -111,7 +111,7 @@ func (e *engine) relocate(data []byte, offset uint64, to *storage) {
 // restore undoes relocate.
 func (t *allocations) restore(data []byte, offset uint64) {
 	eachPointer(&t.ours, data, offset, func(word []byte, ours uint64) {
-		if a := lookup(&t.ours, ours); a != nil {
+		if a := pointee(&t.ours, ours); a != nil {
 			binary.LittleEndian.PutUint64(word, a.address+ours-a.ours)
 		}
 	})
@@ -264,9 +264,8 @@ func (e *engine) free(a *allocation) error {
 
 // zero clears memory without touching pages that are zero already, which would make them real.
 func zero(memory []byte) {
-	blank := make([]byte, 4096)
-	for ; len(memory) > 0; memory = memory[min(len(blank), len(memory)):] {
-		if page := memory[:min(len(blank), len(memory))]; !bytes.Equal(page, blank[:len(page)]) {
+	for page := range slices.Chunk(memory, os.Getpagesize()) {
+		if !isZero(page) {
 			clear(page)
 		}
 	}

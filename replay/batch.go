@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/cltape/cltape/replay/internal/cl"
@@ -67,10 +68,9 @@ func (e *engine) addToBatch(c *call) (err error) {
 		return nil
 	}
 	command := batched{call: c.Clone()}
-	objects := c.objects[1:len(c.Args)]
+	objects := slices.Clone(c.objects[1:len(c.Args)])
 	if c.Func.Kernel >= 0 {
 		command.kernel, command.state = c.kernel(), c.kernel().clone()
-		objects = objects[:len(objects):len(objects)]
 		for _, a := range command.state.args {
 			objects = append(objects, a.object)
 		}
@@ -157,15 +157,23 @@ func (e *engine) unroll(c *call, b *batch) error {
 	return e.letGo(last)
 }
 
-// enqueueBatched enqueues the ordinary form of a command, and returns its event. A barrier needs none.
-func (e *engine) enqueueBatched(command batched, index int64, q *queue, after []*event) (*event, error) {
-	name := "clEnqueue" + strings.TrimSuffix(strings.TrimPrefix(command.call.Func.Name, "clCommand"), "KHR")
-	var f *api.Func
-	for _, candidate := range api.Funcs {
-		if candidate.Name == name {
-			f = candidate
+// unrolledAs holds the ordinary form of each function that adds a command to a command buffer.
+var unrolledAs = func() map[api.ID]*api.Func {
+	forms := map[api.ID]*api.Func{}
+	for _, f := range api.Funcs {
+		if command, ok := strings.CutPrefix(f.Name, "clCommand"); ok {
+			name := "clEnqueue" + strings.TrimSuffix(command, "KHR")
+			if i := slices.IndexFunc(api.Funcs, func(f *api.Func) bool { return f.Name == name }); i >= 0 {
+				forms[f.ID] = api.Funcs[i]
+			}
 		}
 	}
+	return forms
+}()
+
+// enqueueBatched enqueues the ordinary form of a command, and returns its event. A barrier needs none.
+func (e *engine) enqueueBatched(command batched, index int64, q *queue, after []*event) (*event, error) {
+	f := unrolledAs[command.call.Func.ID]
 	if f == nil {
 		return nil, errors.New("a command buffer holds a command that cannot be unrolled")
 	} else if f.Command == api.Sync {

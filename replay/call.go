@@ -124,13 +124,12 @@ func (e *engine) bind(c *call) (err error) {
 // bindObject finds an object that a parameter names.
 func (e *engine) bindObject(c *call, position int, id uint64) (*object, error) {
 	kind := c.Func.Params[position].Object
-	found := e.objects.get(trace.Object(id))
-	if found == nil || found.base().kind != kind {
+	o := e.objects.live.Get(trace.Object(id))
+	if o == nil || o.kind != kind {
 		return nil, errNoObject(kind, id)
 	}
-	o := found.base()
 	if c.objects[position] == nil {
-		c.objects[position] = found
+		c.objects[position] = o.whole
 	}
 	if c.platform == nil {
 		c.platform = o.platform
@@ -138,7 +137,7 @@ func (e *engine) bindObject(c *call, position int, id uint64) (*object, error) {
 		return nil, errors.New("it mixes objects of two platforms")
 	}
 	if position == c.Func.WaitList {
-		c.waits = append(c.waits, found.(*event))
+		c.waits = append(c.waits, o.whole.(*event))
 	}
 	return o, nil
 }

@@ -64,7 +64,7 @@ func (x *cutter) describe(s *solo, l *snapshot.Launch) (inputs []content, err er
 	}
 	for _, name := range []uint64{api.CL_KERNEL_EXEC_INFO_SVM_PTRS, api.CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL} {
 		for _, address := range k.execInfo[name] {
-			r.addAllocation(lookup(&e.allocations.recorded, address))
+			r.addAllocation(pointee(&e.allocations.recorded, address))
 		}
 	}
 	if inputs, err = x.follow(r); err != nil {
@@ -106,7 +106,7 @@ func (x *cutter) follow(r *reach) (inputs []content, err error) {
 					return nil, fmt.Errorf("cannot read %s: %w", s, err)
 				}
 				read[s] = append(read[s], content{storage: s, part: part{span.Start, data}})
-				eachPointer(ours, data, span.Start, func(_ []byte, address uint64) { r.addAllocation(lookup(ours, address)) })
+				eachPointer(ours, data, span.Start, func(_ []byte, address uint64) { r.addAllocation(pointee(ours, address)) })
 			}
 		}
 	}
@@ -142,7 +142,7 @@ func (x *cutter) addArg(k *kernel, index int, r *reach) (snapshot.Arg, error) {
 	isPointer := a.function != api.ClSetKernelArg || k.signature.params[index].isHandle
 	var target *allocation
 	for _, address := range a.addresses {
-		target = lookup(&x.e.allocations.recorded, address)
+		target = pointee(&x.e.allocations.recorded, address)
 		r.addAllocation(target)
 	}
 	switch {

@@ -56,7 +56,6 @@ func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *ti
 	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times, bursts: j.allowsBursts(),
 		attached: attachments{}, open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
 	e.report.Adaptations = slices.Clone(t.adaptations)
-	e.objects.live = map[trace.Object]entity{}
 	for id, d := range t.devices {
 		e.objects.add(id, &deviceObject{object{kind: api.Device, platform: d.platform, handle: d.handle, permanent: true}, d})
 	}

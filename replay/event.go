@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/trace"
@@ -111,7 +112,7 @@ func (e *engine) learn(v *event) error {
 }
 
 func (e *engine) waitForEvents(c *call) error {
-	events := append([]*event(nil), c.waits...)
+	events := slices.Clone(c.waits)
 	for _, v := range events {
 		v.holds++
 	}

@@ -12,10 +12,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"github.com/cltape/cltape/intercept"
-	"golang.org/x/sys/unix"
 )
 
 // worker is a process to be started for a job.
@@ -43,36 +41,34 @@ func (k *worker) run(ctx stdcontext.Context) (*report, error) {
 	// The process is killed when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	cmd, w, reports, cleanUp, err := k.command()
+	p, err := k.start()
+	defer p.close()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a process for the driver: %w", err)
 	}
-	defer cleanUp()
 	var r report
 	done := make(chan error, 1)
-	go func() { done <- gob.NewDecoder(reports).Decode(&r) }()
-	ticker := time.NewTicker(100 * time.Millisecond)
+	go func() { done <- gob.NewDecoder(p.reports).Decode(&r) }()
+	const tick = 100 * time.Millisecond
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	// Ticks are counted instead of time, so that a job that was suspended does not seem to have hung.
-	beat, stuck := w.beat, time.Duration(0)
+	w, beat, stuck := p.watch, p.watch.beat, time.Duration(0)
 	for {
 		select {
 		case err := <-done:
-			// A driver can also hang on its way out, when all is done.
-			defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
-			_ = cmd.Wait() // the report or the state says it all
+			p.end(10 * time.Second) // a driver can also hang on its way out
 			switch {
 			case ctx.Err() != nil:
 				return nil, errInterrupted
 			case err != nil:
-				return nil, crashed(cmd.ProcessState, w)
+				return nil, crashed(p.ProcessState, w)
 			case r.Error != "":
 				return &r, errors.New(r.Error)
 			}
 			return &r, nil
 		case <-ctx.Done():
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
+			p.end(0)
 			return nil, errInterrupted
 		case <-ticker.C:
 		}
@@ -80,11 +76,10 @@ func (k *worker) run(ctx stdcontext.Context) (*report, error) {
 			k.progress(int64(float64(k.job.Size) * float64(w.call) / float64(w.total.Load()+1)))
 		}
 		limit := time.Duration(w.limit.Load())
-		if stuck += 100 * time.Millisecond; beat != w.beat || limit == 0 {
+		if stuck += tick; beat != w.beat || limit == forever {
 			beat, stuck = w.beat, 0
 		} else if stuck > limit {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
+			p.end(0)
 			return nil, &driverError{what: "hung for " + limit.String(), where: w.where(), several: w.running > 1, limit: limit,
 				advice: "if the device is only slow, allow more with --timeout"}
 		}
@@ -108,43 +103,56 @@ func crashed(state *os.ProcessState, w *watch) error {
 	return d
 }
 
-// command starts the process, and returns it with the memory and the pipe through which it reports.
-func (k *worker) command() (cmd *exec.Cmd, w *watch, reports io.Reader, cleanUp func(), err error) {
+// process is a worker that has been started, with the memory and the pipe through which it reports.
+type process struct {
+	*exec.Cmd
+	watch   *watch
+	reports *os.File
+}
+
+// start starts the process, which the caller closes even after an error.
+func (k *worker) start() (p process, err error) {
+	defer k.pipe.Close() // so that the other worker sees this one's end
 	var job bytes.Buffer
 	if err := gob.NewEncoder(&job).Encode(k.job); err != nil {
-		return nil, nil, nil, nil, err
+		return p, err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return nil, nil, nil, nil, err
+		return p, err
 	}
-	fd, err := unix.MemfdCreate("cltape-watch", unix.MFD_CLOEXEC)
+	shared, err := newWatchFile()
 	if err != nil {
-		return nil, nil, nil, nil, err
+		return p, err
 	}
-	shared := os.NewFile(uintptr(fd), "watch")
 	defer shared.Close()
-	if err := shared.Truncate(int64(unsafe.Sizeof(watch{}))); err != nil {
-		return nil, nil, nil, nil, err
+	if p.watch, err = mapWatch(shared); err != nil {
+		return p, err
 	}
-	w, unmap, err := mapWatch(shared)
-	if err != nil {
-		return nil, nil, nil, nil, err
+	var reportEnd *os.File
+	if p.reports, reportEnd, err = os.Pipe(); err != nil {
+		return p, err
 	}
-	from, to, err := os.Pipe()
-	if err != nil {
-		unmap()
-		return nil, nil, nil, nil, err
-	}
-	defer to.Close()
-	cmd = exec.Command(self, WorkerCommand)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &job, k.stdout, k.stderr, time.Second
-	cmd.ExtraFiles = []*os.File{shared, to, k.trace, k.pipe}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	defer reportEnd.Close()
+	p.Cmd = exec.Command(self, WorkerCommand)
+	p.Stdin, p.Stdout, p.Stderr, p.WaitDelay = &job, k.stdout, k.stderr, time.Second
+	p.ExtraFiles = []*os.File{shared, reportEnd, k.trace, k.pipe}
+	p.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if k.recorder != nil {
-		k.recorder.Attach(cmd)
+		k.recorder.Attach(p.Cmd)
 	}
-	err = cmd.Start()
-	k.pipe.Close() // so that the other worker sees this one's end
-	return cmd, w, from, func() { from.Close(); unmap() }, err
+	return p, p.Start()
+}
+
+// end waits for the process to end, and kills it if that takes longer than it is allowed.
+func (p process) end(allowed time.Duration) {
+	defer time.AfterFunc(allowed, func() { _ = p.Process.Kill() }).Stop()
+	_ = p.Wait() // the report or the state says it all
+}
+
+func (p process) close() {
+	p.reports.Close()
+	if p.watch != nil {
+		p.watch.unmap()
+	}
 }

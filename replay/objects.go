@@ -3,17 +3,18 @@ package replay
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/cltape/cltape/replay/internal/cl"
 	"github.com/cltape/cltape/trace"
 	"github.com/cltape/cltape/trace/api"
+	"github.com/cltape/cltape/trace/lookup"
 )
 
 // object is what the engine knows of any OpenCL object.
 type object struct {
 	id       trace.Object // 0 for one of the engine's own
+	whole    entity       // that embeds it, if it has an id
 	kind     api.ObjectKind
 	platform *cl.Platform
 	handle   uint64
@@ -37,33 +38,26 @@ var errStillNeeded = errors.New("still needed")
 
 // objects holds the living objects that the trace can name.
 type objects struct {
-	live   map[trace.Object]entity
-	recent [16]struct {
-		id trace.Object
-		entity
-	}
+	live lookup.Table[trace.Object, object]
 }
 
 func (t *objects) get(id trace.Object) entity {
-	slot := &t.recent[id%trace.Object(len(t.recent))]
-	if slot.id != id {
-		slot.id, slot.entity = id, t.live[id]
+	if o := t.live.Get(id); o != nil {
+		return o.whole
 	}
-	return slot.entity
+	return nil
 }
 
-func (t *objects) add(id trace.Object, o entity) {
-	if o.base().id, o.base().refs = id, 1; id != 0 {
-		t.live[id] = o
-		slot := &t.recent[id%trace.Object(len(t.recent))]
-		slot.id, slot.entity = id, o
+func (t *objects) add(id trace.Object, whole entity) {
+	o := whole.base()
+	if o.id, o.whole, o.refs = id, whole, 1; id != 0 {
+		t.live.Put(id, o)
 	}
 }
 
-func (t *objects) remove(o entity) {
-	if id := o.base().id; t.get(id) == o {
-		delete(t.live, id)
-		t.recent[id%trace.Object(len(t.recent))].entity = nil
+func (t *objects) remove(o *object) {
+	if t.live.Get(o.id) == o {
+		t.live.Delete(o.id)
 	}
 }
 
@@ -119,7 +113,7 @@ func (e *engine) collect(found entity) error {
 		return nil
 	}
 	o.holds++ // closing may take and drop holds, which must not release it twice
-	e.objects.remove(found)
+	e.objects.remove(o)
 	var err error
 	if c, ok := found.(closer); ok {
 		if err = c.close(e); err == errStillNeeded {
@@ -139,11 +133,9 @@ func (e *engine) collect(found entity) error {
 }
 
 func (e *engine) releaseAll() (err error) {
-	for _, id := range slices.Sorted(maps.Keys(e.objects.live)) {
-		if o := e.objects.get(id); o != nil {
-			o.base().refs = 0
-			err = cmp.Or(err, e.collect(o))
-		}
+	for _, o := range slices.SortedFunc(e.objects.live.Values(), func(a, b *object) int { return cmp.Compare(a.id, b.id) }) {
+		o.refs = 0
+		err = cmp.Or(err, e.collect(o.whole))
 	}
 	return err
 }

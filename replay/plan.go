@@ -37,7 +37,7 @@ type plan struct {
 
 // planner is the state that only the first pass needs.
 type planner struct {
-	plan
+	*plan
 	objects  trace.Objects
 	programs trace.Programs
 	pending  trace.Pending[*kernelTimes]
@@ -47,7 +47,7 @@ type planner struct {
 
 func newPlan(file *trace.File) *plan {
 	p := &planner{unused: map[trace.Object]uint64{}, queued: map[trace.Object]bool{}}
-	p.plan = plan{needs: newNeeds(), splits: newSplits(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
+	p.plan = &plan{needs: newNeeds(), splits: newSplits(), platforms: map[trace.Object]string{}, contextDevices: map[trace.Object][]uint64{},
 		kernelNames: map[trace.Object]string{}, overwritten: map[trace.Object]bool{}, lastInputs: map[int64]trace.Memory{}}
 	r := file.SerialReader()
 	for record := range r.All() {
@@ -73,11 +73,16 @@ func newPlan(file *trace.File) *plan {
 		}
 	}
 	p.damage = r.Err()
-	idle := func(d *trace.Info) bool { return !p.queued[d.ID] }
-	p.devices = slices.Concat(slices.DeleteFunc(slices.Clone(p.devices), idle),
-		slices.DeleteFunc(p.devices, func(d *trace.Info) bool { return !idle(d) }))
-	plan := p.plan
-	return &plan
+	var queued, idle []*trace.Info
+	for _, d := range p.devices {
+		if p.queued[d.ID] {
+			queued = append(queued, d)
+		} else {
+			idle = append(idle, d)
+		}
+	}
+	p.devices = append(queued, idle...)
+	return p.plan
 }
 
 func (p *planner) addCall(c *trace.Call) {
@@ -86,7 +91,7 @@ func (p *planner) addCall(c *trace.Call) {
 	if c.Phase == trace.Entered {
 		return
 	} else if c.Phase != trace.Whole && len(p.splits.ended) > plannedSplits {
-		delete(p.splits.ended, c.Index)
+		delete(p.splits.ended, c.Index) // it is left to the lookahead
 	}
 	if f.ID == api.ClSetKernelArg {
 		if len(p.unused) > 0 {

@@ -154,7 +154,7 @@ func (e *engine) raceOfLaunch(s *kernelState, w writer) *race {
 			r = worse(r, m.storage.race)
 		}
 		for _, address := range s.args[i].addresses {
-			if a := lookup(&e.allocations.recorded, address); a != nil {
+			if a := pointee(&e.allocations.recorded, address); a != nil {
 				r = worse(r, a.race)
 			}
 		}

@@ -51,7 +51,7 @@ func (e *engine) targets(k *kernel, visit func(s *storage, offset uint64, p para
 			visit(m.storage, m.offset, p)
 		}
 		for _, address := range k.args[i].addresses {
-			if a := lookup(&e.allocations.recorded, address); a != nil {
+			if a := pointee(&e.allocations.recorded, address); a != nil {
 				visit(a.storage, address-a.address, p)
 			}
 		}

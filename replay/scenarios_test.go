@@ -35,7 +35,7 @@ func TestScenarios(t *testing.T) {
 		{"memory/pinned_staging", pocl, intel, ""},
 		{"memory/map_feeds_write", pocl, intel, ""},
 		{"memory/unmap_held_back", intel, pocl7, ""},
-		{"memory/large_uploads", pocl, nil, ""},
+		{"memory/large_uploads", pocl, intel, ""},
 		{"memory/large_blocking_uploads", pocl, nil, ""},
 		{"memory/images_on_buffers", intel, nil, ""},
 		{"memory/rectangles_and_fills", pocl, intel, "hints to migrate"},

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"sync/atomic"
 	"time"
@@ -37,18 +38,36 @@ const (
 	buildTime = 10
 )
 
-func mapWatch(file *os.File) (*watch, func(), error) {
-	memory, err := unix.Mmap(int(file.Fd()), 0, int(unsafe.Sizeof(watch{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+const watchSize = int(unsafe.Sizeof(watch{}))
+
+// newWatchFile returns a file without a name, for both processes to map.
+func newWatchFile() (*os.File, error) {
+	descriptor, err := unix.MemfdCreate("cltape-watch", unix.MFD_CLOEXEC)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return (*watch)(unsafe.Pointer(&memory[0])), func() { _ = unix.Munmap(memory) }, nil
+	file := os.NewFile(uintptr(descriptor), "watch")
+	if err := file.Truncate(int64(watchSize)); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
 }
+
+func mapWatch(file *os.File) (*watch, error) {
+	memory, err := unix.Mmap(int(file.Fd()), 0, watchSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return (*watch)(unsafe.Pointer(&memory[0])), nil
+}
+
+func (w *watch) unmap() { _ = unix.Munmap(unsafe.Slice((*byte)(unsafe.Pointer(w)), watchSize)) }
 
 // allow multiplies the time limit until the returned function is called.
 func (w *watch) allow(factor int64) (restore func()) {
 	usual := w.limit.Load()
-	w.limit.Store(usual * factor)
+	w.limit.Store(min(usual, math.MaxInt64/max(factor, 1)) * factor)
 	return func() {
 		w.beat++
 		w.limit.Store(usual)

@@ -84,7 +84,7 @@ type report struct {
 func Work() error {
 	runtime.LockOSThread()
 	var j job
-	w, _, err := mapWatch(os.NewFile(watchDescriptor, "watch"))
+	w, err := mapWatch(os.NewFile(watchDescriptor, "watch"))
 	if err != nil || gob.NewDecoder(os.Stdin).Decode(&j) != nil {
 		return errors.New("only cltape itself starts this command; use cltape replay")
 	}
@@ -187,6 +187,7 @@ func (e *engine) repeat(first *report, times *timesByKernel) error {
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err == nil {
 		err = unix.Dup3(int(null.Fd()), unix.Stdout, 0) // the kernels have printed once
+		null.Close()
 	}
 	for i := 0; i < e.job.Repeat && err == nil; i++ {
 		if err = e.close(); err != nil {

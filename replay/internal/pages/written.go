@@ -25,14 +25,16 @@ const (
 	ioctlScan       = 0xc0606610
 )
 
+// scanRequest is struct pm_scan_arg.
 type scanRequest struct {
-	size, flags, start, end, walkEnd            uint64
-	regions                                     *region
-	regionCount, maxPages                       uint64
-	invertedMask, mask, anyOfMask, returnedMask uint64
+	size, _, start, end, walkEnd uint64
+	regions                      *region
+	regionCount, _               uint64
+	_, mask, _, returnedMask     uint64
 }
 
-type region struct{ start, end, categories uint64 }
+// region is struct page_region.
+type region struct{ start, end, _ uint64 }
 
 func ioctl[T any](descriptor int, number uintptr, request *T) (result int, ok bool) {
 	n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(descriptor), number, uintptr(unsafe.Pointer(request)))
