@@ -10,33 +10,31 @@ import (
 	"github.com/cltape/cltape/trace/api"
 )
 
-// The sizes of batches, in bytes of a block's body. Passing one to another core takes tens of microseconds,
-// which only a whole block repays. But that is 30 times larger decoded, and touching so much new memory would
-// be most of a short read, so a batch is only a small part of what has been read before it.
-const (
-	minBatchSize = 4 << 10
-	maxBatchSize = eventBlockSize + eventBlockSize/4
-	batchGrowth  = 32 // each is larger than the last by this fraction of it
-)
-
 // batch is a run of decoded records from one block, with the storage that they point into.
 type batch struct {
-	records []Record
-	calls   []Call
-	args    []Arg
-	handles []byte
-	timings []Timing
+	records  []Record
+	calls    []Call
+	args     []Arg
+	handles  []byte
+	timings  []Timing
+	memories []Memory
+	extents  []Extent
 
 	offset int64 // how far the file has been read
 	last   bool  // the records are the Unfinished calls, and no more follow
 	err    error // why, if last
 }
 
+func (b *batch) empty() {
+	b.records, b.calls, b.args, b.handles = b.records[:0], b.calls[:0], b.args[:0], b.handles[:0]
+	b.timings, b.memories, b.extents = b.timings[:0], b.memories[:0], b.extents[:0]
+}
+
 // extend returns n more elements of a list, as they were left. Those returned earlier stay where they are.
 func extend[T any](list *[]T, n int) []T {
 	s := *list
 	if cap(s)-len(s) < n {
-		s = make([]T, 0, 2*cap(s)+n)
+		s = make([]T, 0, 4*cap(s)+n)
 	}
 	*list = s[:len(s)+n]
 	return s[len(s) : len(s)+n : len(s)+n]
@@ -47,44 +45,41 @@ type decoder struct {
 	file      *File
 	midway    bool // it did not start at the first block
 	verifyAll bool // data blocks too
-	serial    bool // batches stay too small to be worth working ahead
 
 	current, offset int64 // of the block being decoded, and of the next
-	// The batch being read may still point into the block before the current one.
-	payload, previous payload
-	codec             codec
-	functions         []*function // by position in the header, once met
-	batchSize         int
-	launches          int64
-	open              map[int64]*Call // Entered and not yet Resumed
-	entered           []*Call         // in the batch being filled
-	endTime           int64           // of the End record
-	ended             bool
-	err               error
+	// payloads are used in turn. There is one for each batch, since each may point into a block of its own.
+	payloads  []payload
+	turn      int
+	codec     codec
+	functions []*function // by position in the header, once met
+	launches  int64
+	open      map[int64]*Call // Entered and not yet Resumed
+	entered   []*Call         // in the batch being filled
+	endTime   int64           // of the End record
+	ended     bool
+	err       error
 }
 
 func newDecoder(f *File) *decoder {
-	return &decoder{file: f, offset: f.firstEnd, codec: codec{decoding: true}, functions: make([]*function, len(f.funcs)), open: map[int64]*Call{}}
+	return &decoder{file: f, offset: f.firstEnd, payloads: make([]payload, 1), codec: codec{decoding: true},
+		functions: make([]*function, len(f.funcs)), open: map[int64]*Call{}}
 }
 
-// fill replaces the content of a batch with the next records. Those of the batch before stay valid.
-func (d *decoder) fill(b *batch) *batch {
-	b.records, b.calls, b.args, b.handles, b.timings = b.records[:0], b.calls[:0], b.args[:0], b.handles[:0], b.timings[:0]
+// fill replaces the content of a batch with the records in about size more bytes of a block's body.
+func (d *decoder) fill(b *batch, size int) {
+	b.empty()
 	c := &d.codec
 	if c.body.left() == 0 {
-		d.payload, d.previous = d.previous, d.payload
+		d.turn = (d.turn + 1) % len(d.payloads)
 	}
 	for c.body.left() == 0 && !d.ended {
 		d.nextBlock()
 	}
 	if b.offset = d.offset; d.ended {
 		b.records, b.offset, b.last, b.err = d.unfinished(), d.file.Size, true, d.err
-		return b
+		return
 	}
-	if d.batchSize = min(max(minBatchSize, d.batchSize+d.batchSize/batchGrowth), maxBatchSize); d.serial {
-		d.batchSize = worthWorkingAhead // a record takes more than a byte
-	}
-	for limit := min(len(c.body.data), c.body.at+d.batchSize); c.body.at < limit; {
+	for limit := min(len(c.body.data), c.body.at+size); c.body.at < limit; {
 		var record Record
 		if tag := c.body.get(); tag-firstCallTag < uint64(len(d.functions)) {
 			f := d.functions[tag-firstCallTag]
@@ -102,7 +97,7 @@ func (d *decoder) fill(b *batch) *batch {
 			timing.code(c)
 			record = timing
 		} else {
-			record = d.decodeOther(tag)
+			record = d.decodeOther(tag, b)
 		}
 		if c.failed() {
 			d.end(&DamageError{d.current, errMalformed})
@@ -111,11 +106,10 @@ func (d *decoder) fill(b *batch) *batch {
 		b.records = append(b.records, record)
 	}
 	d.keepOpenCalls()
-	return b
 }
 
 // keepOpenCalls copies out of a batch the calls that it entered and did not resume. With many threads, most
-// calls are split, and few so far.
+// calls are split, and few are still open at the end of a batch.
 func (d *decoder) keepOpenCalls() {
 	for _, call := range d.entered {
 		if d.open[call.Index] != nil {
@@ -125,11 +119,13 @@ func (d *decoder) keepOpenCalls() {
 	d.entered = d.entered[:0]
 }
 
-// decodeOther decodes a record of a kind that is too rare to be worth a place in the batch.
-func (d *decoder) decodeOther(tag uint64) (record Record) {
+// decodeOther decodes a record that is neither a call nor a timing. Most kinds are too rare to be worth a
+// place in the batch.
+func (d *decoder) decodeOther(tag uint64, b *batch) (record Record) {
 	switch tag {
 	case memoryTag:
-		record = new(Memory)
+		m := &extend(&b.memories, 1)[0]
+		m.Blob, record = extend(&b.extents, 1), m // a blob of more extents gets room of its own
 	case factTag:
 		record = new(Fact)
 	case includeTag:
@@ -185,7 +181,7 @@ func (d *decoder) nextBlock() {
 	if b.kind == dataBlock && !d.verifyAll {
 		return
 	}
-	data, err := d.payload.read(d.file, b)
+	data, err := d.payloads[d.turn].read(d.file, b)
 	switch {
 	case err != nil:
 		d.end(err)

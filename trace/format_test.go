@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -288,19 +289,22 @@ func TestPendingActsAsAMap(t *testing.T) {
 	})
 }
 
-// A record must stay as it is while the batch after it is decoded, in the same block or the next.
+// A record must stay as it is while the batches after it are decoded, in the same block or later ones.
 func TestRecordsOutlastTheWorkAhead(t *testing.T) {
-	const calls = 200_000
+	const calls = 400_000
 	value := func(i int64) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(i)) }
 	r := openBytes(t, written(t, func(w *Writer) {
 		for i := range int64(calls) {
 			w.WriteArguments(1, []Argument{{Kernel: Object(i), Value: value(i)}})
+			if i < calls/4 && i%1000 == 0 {
+				w.Flush() // then each batch has its own block
+			}
 		}
 	})).Reader()
 	var count int64
 	for record := range r.All() {
-		if r.busy && r.at == 1 {
-			r.filled <- <-r.filled // lets the decoder finish
+		for r.ahead != nil && r.at == 1 && len(r.ahead.idle) == 0 && count < calls/2 {
+			runtime.Gosched() // until the decoder has filled all that it may
 		}
 		if c := record.(*Call); c.Index != count || c.Args[0].Word != uint64(count) || !bytes.Equal(c.Args[3].Data, value(count)) {
 			t.Fatalf("call %d reads as %+v", count, c)

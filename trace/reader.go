@@ -3,39 +3,46 @@ package trace
 import (
 	"errors"
 	"iter"
+	"runtime"
 	"sort"
 )
 
 // ErrCut is why a trace ends when its file was cut short or its recorder did not finish.
 var ErrCut = errors.New("the file ends before the recording does")
 
-// worthWorkingAhead is the number of records in a batch from which the next is decoded on another goroutine.
-const worthWorkingAhead = 1024
+// The sizes of batches, in bytes of a block's body, which is 30 times larger decoded.
+const (
+	ownBatchSize   = 1 << 10  // for the reader's own goroutine: it stays in the cache
+	aheadBatchSize = 48 << 10 // from another: it repays passing it on
+)
 
-// Reader goes through a trace's records in order. It decodes one batch ahead, on a goroutine that ends with
-// that batch, so a reader may be dropped at any point.
+// worthWorkingAhead is how many records a reader decodes itself. Touching the memory for working ahead would
+// be most of a shorter read.
+const worthWorkingAhead = 1 << 16
+
+// Reader goes through a trace's records in order. A long read is decoded ahead on another core. A reader may be
+// dropped at any point.
 type Reader struct {
 	records  []Record // of current
 	at       int
-	err      error
+	current  *batch
 	progress func(offset int64)
 
-	decoder        *decoder
-	current, spare *batch
-	busy           bool // a goroutine has the decoder and spare, until it sends that to filled
-	filled         chan *batch
+	decoder *decoder // until ahead has it
+	ahead   *ahead
+	serial  bool
+	count   int // of the records so far
 }
 
 // Reader returns a reader at the first record.
 func (f *File) Reader() *Reader {
-	return &Reader{progress: f.Progress, decoder: newDecoder(f), current: new(batch), spare: new(batch), filled: make(chan *batch, 1)}
+	return &Reader{current: new(batch), progress: f.Progress, decoder: newDecoder(f), serial: runtime.GOMAXPROCS(0) == 1}
 }
 
-// SerialReader is Reader for a caller whose other cores have work of their own. It decodes on the caller's
-// goroutine, in batches that stay in the cache.
+// SerialReader is Reader for a caller whose other cores have work of their own. It never works ahead.
 func (f *File) SerialReader() *Reader {
 	r := f.Reader()
-	r.decoder.serial = true
+	r.serial = true
 	return r
 }
 
@@ -54,7 +61,7 @@ func (f *File) ReaderAt(call int64) *Reader {
 
 // Err says why the records ended: nil for a complete trace, else ErrCut, a *DamageError or a read error.
 // The records before it are sound. It is set before the first Unfinished call.
-func (r *Reader) Err() error { return r.err }
+func (r *Reader) Err() error { return r.current.err }
 
 // All returns the remaining records.
 func (r *Reader) All() iter.Seq[Record] {
@@ -80,15 +87,16 @@ func (r *Reader) advance() {
 			r.records = []Record{nil}
 			return
 		}
-		if r.busy {
-			r.spare, r.current = r.current, <-r.filled
+		if r.count += len(r.current.records); r.count >= worthWorkingAhead && r.ahead == nil && !r.serial {
+			r.ahead, r.decoder = newAhead(r.decoder), nil
+		}
+		offset := r.current.offset
+		if r.ahead != nil {
+			r.current = r.ahead.next(r.current)
 		} else {
-			r.decoder.fill(r.current)
+			r.decoder.fill(r.current, ownBatchSize)
 		}
-		if r.busy = !r.current.last && len(r.current.records) >= worthWorkingAhead; r.busy {
-			go func(spare *batch) { r.filled <- r.decoder.fill(spare) }(r.spare)
-		}
-		if r.err = r.current.err; r.progress != nil {
+		if r.progress != nil && r.current.offset != offset {
 			r.progress(r.current.offset)
 		}
 	}

@@ -11,7 +11,7 @@ type Ring[T any] struct{ places []T }
 func (r *Ring[T]) At(number uint64) *T {
 	i := int(number % RingSize)
 	if i >= len(r.places) {
-		r.places = append(r.places, make([]T, min(2*i+1, RingSize)-len(r.places))...)
+		r.places = append(r.places, make([]T, min(8*i+1, RingSize)-len(r.places))...)
 	}
 	return &r.places[i]
 }
