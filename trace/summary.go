@@ -150,10 +150,12 @@ func (z *summarizer) addCall(c *Call) {
 		}
 	}
 	z.objects.AddCall(c)
-	z.allocations.Add(c)
-	if !c.Func.Hot {
-		z.programs.AddCall(c)
+	// The calls that only count references or ask are the cheapest, and the recorder must keep up with them.
+	if f := c.Func; f.Retain || f.Release || f.Query && f.ID != api.ClGetProgramInfo {
+		return
 	}
+	z.allocations.Add(c)
+	z.programs.AddCall(c)
 	if c.Succeeded() {
 		z.addEffects(c)
 		z.judge(c)
