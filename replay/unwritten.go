@@ -17,7 +17,8 @@ import (
 //  3. A program that reads a partly written array knows where the results end. So their number is among the launch's
 //     counts, or is something that the program read back.
 //
-// Only all of the evidence together makes a mismatch. Any of it rules out a match.
+// Bytes that look like results rule out a match unless their number is accounted for. They make a mismatch only with
+// all of the evidence, and never on the recorded device: there, the host's freed arrays are the likelier cause.
 
 // runOnPoison makes the runs that show what was written, if that is in doubt.
 func (j *judgement) runOnPoison() {
@@ -140,10 +141,10 @@ func (j *judgement) weighGap(d *difference, g *gap) (explanation string) {
 	case g.Blank && (g.First || !productive):
 		j.doubt(fmt.Sprintf("kernel %s does not write the zeros in %s here, and may have in the recording", g.Kernel, d.Buffer))
 	case !g.Alike || g.Fit == exactFit || j.precedents.hasRead(g.Written) || seen && !j.precedents.hasSeen(g.Beside, d.Key.Record):
-	case g.Regular && g.First && g.Fit == noFit && !seen:
+	case g.Regular && g.First && g.Fit == noFit && !seen && !j.asRecorded():
 		return fmt.Sprintf("only %d elements were written, which no size or argument of the launch accounts for, and the recording has more such results", g.Written)
 	default:
-		j.doubt(fmt.Sprintf("kernel %s leaves values in %s unwritten that look like its results in the recording", g.Kernel, d.Buffer))
+		j.doubt(fmt.Sprintf("kernel %s leaves values in %s unwritten that look like its results in the recording; --against another driver tells whether they are", g.Kernel, d.Buffer))
 	}
 	return ""
 }

@@ -30,11 +30,11 @@ func TestDriverThatWritesTooLittle(t *testing.T) {
 		name, macro string
 		home, away  outcome.Verdict
 	}{
-		{"ramp", "HALF", outcome.Mismatched, outcome.Mismatched},
-		{"noise", "EVEN", outcome.Mismatched, outcome.Mismatched},
-		{"waves", "HALF", outcome.Mismatched, ""},
-		{"image", "HALF", outcome.Mismatched, ""},
-		{"second_hand", "HALF", outcome.Mismatched, ""},
+		{"ramp", "HALF", outcome.Unchecked, outcome.Mismatched},
+		{"noise", "EVEN", outcome.Unchecked, outcome.Mismatched},
+		{"waves", "HALF", outcome.Unchecked, outcome.Mismatched},
+		{"image", "HALF", outcome.Unchecked, outcome.Mismatched},
+		{"second_hand", "HALF", outcome.Unchecked, outcome.Mismatched},
 		{"two_outputs", "IDLE", outcome.Unchecked, outcome.Mismatched},
 		{"noise", "ALL_BUT_ONE", outcome.Unchecked, ""},
 		{"shared", "HALF", outcome.Unchecked, ""},
@@ -90,6 +90,7 @@ func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
 		"oversize": outcome.Match, "guard_threads": outcome.Match, "padded_structs": outcome.Match, "heap_junk": outcome.Match,
 		"compacted": outcome.Match, "padded_in_place": outcome.Match, "earlier_result": outcome.Match,
 		"never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked, "second_hand_garbage": outcome.Unchecked,
+		"borders": outcome.Unchecked, "named_limit": outcome.Unchecked,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := record(t, home, "unwritten/"+name)

@@ -12,6 +12,9 @@ static const char source[] =
     "kernel void noise(global uint *a, uint seed) { if (RUNS) a[I] = hash(I + seed); }\n"
     "kernel void waves(global float4 *a) { if (RUNS) a[I] = sin((float4)(1, 2, 3, 4) + I); }\n"
     "kernel void guarded(global uint *a, uint n) { if (I < n) a[I] = hash(I + 1); }\n"
+    "#define LIMIT 100\n"
+    "kernel void limited(global uint *a) { if (I < LIMIT) a[I] = hash(I + 1); }\n"
+    "kernel void inner(global uint *a, uint n) { if (I >= n && I < n * n - n) a[I] = hash(I); }\n"
     "kernel void padded(global Padded *a) { a[I].key = hash(I + 1), a[I].value = I + 1; }\n"
     "kernel void compact(global uint *a, global uint *count) { if (hash(I) & 64) a[atomic_inc(count)] = 0x9e3779b1; }\n"
     "kernel void pass_on(global uint *to, global const uint *from) { to[I] = from[I]; }\n"
@@ -107,6 +110,8 @@ static void padded_structs(void) { read_back(after("padded", recycled_buffer(4 *
 static void second_hand_garbage(void) {
   read_back(passed_on(after_with("guarded", recycled_buffer(SIZE), COUNT_OF, 200)));
 }
+static void named_limit(void) { read_back(after("limited", recycled_buffer(SIZE), COUNT_OF)); }
+static void borders(void) { read_back(after_with("inner", recycled_buffer(40 * 40 * 4), 40 * 40, 40)); }
 static void heap_junk(void) { read_back(after("ramp", dirty_buffer(), COUNT_OF / 2)); }
 
 static void compacted(void) {
@@ -141,7 +146,7 @@ static void never_written(void) { read_back(recycled_buffer(SIZE)); }
 static void from_garbage(void) { mix_and_read(recycled_buffer(SIZE)); }
 
 SCENARIOS(SCENARIO(ramp), SCENARIO(noise), SCENARIO(waves), SCENARIO(zeros), SCENARIO(cleared_sum),
-          SCENARIO(two_outputs), SCENARIO(second_hand), SCENARIO(second_hand_garbage), SCENARIO(image),
-          SCENARIO(shared), SCENARIO(oversize), SCENARIO(guard_threads), SCENARIO(padded_structs), SCENARIO(heap_junk),
-          SCENARIO(compacted), SCENARIO(padded_in_place), SCENARIO(earlier_result), SCENARIO(never_written),
-          SCENARIO(from_garbage))
+          SCENARIO(two_outputs), SCENARIO(second_hand), SCENARIO(second_hand_garbage), SCENARIO(named_limit),
+          SCENARIO(borders), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize), SCENARIO(guard_threads),
+          SCENARIO(padded_structs), SCENARIO(heap_junk), SCENARIO(compacted), SCENARIO(padded_in_place),
+          SCENARIO(earlier_result), SCENARIO(never_written), SCENARIO(from_garbage))
