@@ -66,14 +66,12 @@ func (s *steps) mark(st *storage) {
 	}
 }
 
-func (e *engine) madeByReplay() bool {
-	return strings.HasPrefix(e.file.Header.Origin, trace.ReplayOrigin) || strings.HasPrefix(e.file.Header.Origin, trace.CheckpointOrigin)
+func (e *engine) hasCheckpoints() bool {
+	return strings.HasPrefix(e.file.Header.Origin, trace.CheckpointOrigin)
 }
 
 // isolated reports whether each launch starts from the reference's memory.
-func (e *engine) isolated() bool {
-	return e.job.Peer != nil || strings.HasPrefix(e.file.Header.Origin, trace.CheckpointOrigin)
-}
+func (e *engine) isolated() bool { return e.job.Peer != nil || e.hasCheckpoints() }
 
 // checkpoint is called wherever launches may have become able to run. It takes one if all are.
 func (e *engine) checkpoint() error {

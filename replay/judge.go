@@ -157,7 +157,7 @@ func (j *judgement) explain(faults []difference) []difference {
 	}
 	// With the recorded device and kernels, garbage in is all that can explain such garbage out.
 	return slices.DeleteFunc(faults, func(d difference) bool {
-		garbage := d.Cause == outcome.Uninitialized && j.faithful()
+		garbage := d.Cause == outcome.Uninitialized && j.faithful() && !j.hasNoGarbage()
 		if garbage {
 			j.uncheck(d.Bytes)
 			j.doubt(fmt.Sprintf("what kernel %s leaves in %s depends on memory that nothing had written", d.Kernel, d.Buffer))

@@ -132,7 +132,7 @@ func (e *engine) bindFilling(c *call) bool {
 
 // markFilled takes note of new storage that holds the job's filling, if the run has any.
 func (e *engine) markFilled(s *storage) {
-	if e.madeByReplay() {
+	if e.hasCheckpoints() {
 		s.defined.Set(0, s.size, true) // the replay that made the trace zeroed it likewise
 	}
 	if e.fillsMemory() {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/cltape/cltape/replay/outcome"
+	"github.com/cltape/cltape/trace"
 )
 
 // A recording shows what memory held, and not who wrote it. Where a replay leaves bytes alone, the recorded ones are
@@ -53,6 +55,11 @@ func (j *judgement) runOnPoison() {
 	}
 }
 
+// hasNoGarbage reports whether the trace is that of a replay, which filled new memory with zeros too.
+func (s *session) hasNoGarbage() bool {
+	return strings.HasPrefix(s.file.Header.Origin, trace.ReplayOrigin)
+}
+
 // asRecorded reports whether what this run leaves alone is known to be left alone by the recorded device and kernels,
 // given that the reference run wrote no more.
 func (j *judgement) asRecorded() bool { return j.faithful() || j.reference != nil && j.reference.Same }
@@ -82,11 +89,11 @@ func (j *judgement) isFault(d *difference) bool {
 		return true
 	case d.Guessed:
 		return j.isWrongGuess(d)
+	case d.Differing > 0 && (j.poisoned == nil || j.hasNoGarbage()):
+		return true
 	case j.poisoned == nil:
-		if d.Differing == 0 {
-			j.doubt(fmt.Sprintf("nothing shows that kernel %s writes the zeros in %s, which new memory holds anyway", d.Gaps[0].Kernel, d.Buffer))
-		}
-		return d.Differing > 0
+		j.doubt(fmt.Sprintf("nothing shows that kernel %s writes the zeros in %s, which new memory holds anyway", d.Gaps[0].Kernel, d.Buffer))
+		return false
 	}
 	// A value that is zero on poison too was computed, as is any other.
 	p := j.poisoned.byKey[d.Key]

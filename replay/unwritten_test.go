@@ -83,6 +83,17 @@ func TestZerosInNewMemoryNeedProof(t *testing.T) {
 	}
 }
 
+func TestTraceOfAReplayHasNoGarbage(t *testing.T) {
+	env := cltest.PoCL(t)
+	again := func(name string) string {
+		path := filepath.Join(t.TempDir(), "again.cltape")
+		replay(t, env, outcome.Match, record(t, env, "unwritten/"+name), "-o", path)
+		return path
+	}
+	replay(t, faulty(env, "ALL_BUT_ONE"), outcome.Mismatched, again("noise"))
+	replay(t, faulty(env, "IDLE"), outcome.Unchecked, again("zeros"))
+}
+
 func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
 	// This makes the C library's fresh memory nonzero.
 	home, away := cltest.PoCL(t).With("MALLOC_PERTURB_=51"), cltest.PoCL7(t)
