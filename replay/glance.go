@@ -30,8 +30,8 @@ func (e *engine) glance(k *kernel, q *queue) (err error) {
 			return
 		}
 		s.fresh, s.idler = false, k.signature
-		// Among commands that may run side by side, a wait could hide a fault in their order.
-		if len(e.queues) > 1 || !q.inOrder || e.unset > 0 {
+		// Among commands that may run side by side, a wait could hide a fault in their order. The run on poison looks instead.
+		if q.all.holder() != nil || !e.job.Poison && (len(e.queues) > 1 || !q.inOrder) {
 			return
 		}
 		if err = e.finish(q); err == nil && s.hasOtherThan(e.job.filling(), offset) {

@@ -83,6 +83,11 @@ func TestZerosInNewMemoryNeedProof(t *testing.T) {
 	}
 }
 
+func TestSecondQueueCastsNoDoubt(t *testing.T) {
+	env := cltest.PoCL(t)
+	replay(t, env, outcome.Match, record(t, env, "unwritten/zeros_taken_for_granted"))
+}
+
 func TestTraceOfAReplayHasNoGarbage(t *testing.T) {
 	env := cltest.PoCL(t)
 	again := func(name string) string {

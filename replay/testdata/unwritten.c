@@ -77,6 +77,15 @@ static cl_mem passed_on(cl_mem from) {
 
 static void second_hand(void) { read_back(passed_on(after_with("noise", empty_buffer(SIZE), COUNT_OF, 1000))); }
 
+// The second kernel counts on new memory to hold zeros, as it often does.
+static void zeros_taken_for_granted(void) {
+  static const char zero[SIZE];
+  cl_mem buffer = empty_buffer(SIZE);
+  NEW(clCreateCommandQueue, cl.context, cl.device, 0);
+  leave_garbage(buffer, SIZE, zero);
+  mix_and_read(after("ramp", buffer, COUNT_OF / 2));
+}
+
 static void two_outputs(void) {
   cl_mem first = empty_buffer(SIZE), second = empty_buffer(SIZE);
   cl_kernel kernel = kernel_on("pair", first);
@@ -147,6 +156,6 @@ static void from_garbage(void) { mix_and_read(recycled_buffer(SIZE)); }
 
 SCENARIOS(SCENARIO(ramp), SCENARIO(noise), SCENARIO(waves), SCENARIO(zeros), SCENARIO(cleared_sum),
           SCENARIO(two_outputs), SCENARIO(second_hand), SCENARIO(second_hand_garbage), SCENARIO(named_limit),
-          SCENARIO(borders), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize), SCENARIO(guard_threads),
-          SCENARIO(padded_structs), SCENARIO(heap_junk), SCENARIO(compacted), SCENARIO(padded_in_place),
-          SCENARIO(earlier_result), SCENARIO(never_written), SCENARIO(from_garbage))
+          SCENARIO(borders), SCENARIO(zeros_taken_for_granted), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize),
+          SCENARIO(guard_threads), SCENARIO(padded_structs), SCENARIO(heap_junk), SCENARIO(compacted),
+          SCENARIO(padded_in_place), SCENARIO(earlier_result), SCENARIO(never_written), SCENARIO(from_garbage))
