@@ -126,3 +126,10 @@ func TestGapsThatLookLikeResults(t *testing.T) {
 		}
 	}
 }
+
+func TestResultThatEqualsThePoisonIsNoGap(t *testing.T) {
+	results := []byte{Poison, 0xf4, Poison, 0xf7, Poison}
+	if g := FindGaps(results, results, 1, 1); g.Alike || len(g.Missing) > 0 || g.Written != 5 {
+		t.Errorf("found %+v", g)
+	}
+}

@@ -78,10 +78,12 @@ func FindGaps(expected, actual []byte, valueSize, elementSize int) (g Gaps) {
 	var written, missing Profile
 	var unwritten, lastElement int
 	poison, even := bytes.Repeat([]byte{Poison}, valueSize), true
+	isPoison := func(data []byte, at int) bool { return bytes.HasPrefix(data[at:], poison) }
 	end := len(actual) - len(actual)%valueSize
 	for start, at := 0, 0; start < end; start = at {
-		isGap := bytes.HasPrefix(actual[start:], poison)
-		for ; at < end && bytes.HasPrefix(actual[at:], poison) == isGap; at += valueSize {
+		// A value that is expected to equal the poison may be written or not, and goes with those before it.
+		isGap := isPoison(actual, start) && !isPoison(expected, start)
+		for ; at < end && (isPoison(actual, at) == isGap || isPoison(actual, at) && isPoison(expected, at)); at += valueSize {
 			if isGap {
 				missing.Add(expected[at:][:valueSize])
 				continue
