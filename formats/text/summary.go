@@ -63,7 +63,7 @@ func Info(w io.Writer, d *trace.Description) {
 	t.Row("Process", process+", in "+h.Dir)
 	ran := h.Start.Format(time.DateTime+" MST") + " for " + Duration(s.Duration)
 	if s.Abrupt {
-		ran += ", and ended abruptly"
+		ran += ", and ran no exit handlers: it was killed, called _exit or exec, or is written in Go"
 	}
 	t.Row("Ran", ran)
 	t.Row("Recorded", "by cltape "+h.Release+" with "+settings(h))
