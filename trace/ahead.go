@@ -4,8 +4,8 @@ package trace
 // Waking a core can take as long as reading two of them.
 const batchesAhead = 6
 
-// ahead decodes on another goroutine. That ends whenever it has no batch to fill, and is started again
-// later, so a reader needs no closing.
+// ahead decodes on a goroutine that ends whenever it has no batch to fill and is started again later, so a
+// reader needs no closing.
 type ahead struct {
 	free, filled chan *batch
 	idle         chan *decoder // has the decoder while no goroutine does
@@ -28,11 +28,13 @@ func (a *ahead) next(spent *batch) *batch {
 	if len(a.free) < batchesAhead/2 {
 		return <-a.filled
 	}
+	// Starting a goroutine is worth it only now that half are free. One that is still at work may be about
+	// to end without having seen spent.
 	if len(a.idle) == 0 {
 		select {
 		case b := <-a.filled:
 			return b
-		case d := <-a.idle: // it found nothing free just before spent was
+		case d := <-a.idle:
 			a.idle <- d
 		}
 	}
