@@ -55,11 +55,10 @@ func (d *decoder) enter(r *ring, rec record) *frame {
 			d.translate(f, a.Data, &p.Type)
 		}
 	}
-	if fn.Retain {
+	if fn.Retain || fn.ID == api.ClSetEventCallback {
 		d.names.find(words[0]).refs++
-	} else if fn.Release {
-		e := d.names.find(words[0])
-		if e.refs--; e.refs == 0 && e.kind == api.Program {
+	} else if fn.Release || fn.ID == api.EventCallback {
+		if e := d.names.release(words[0]); e.refs == 0 && e.kind == api.Program {
 			d.builds.forget(e.id)
 		}
 	} else if fn.ID == api.ClLinkProgram {
@@ -116,8 +115,8 @@ func (d *decoder) exit(r *ring, rec record) {
 	if f.Result = 0; fn.Result.Kind == api.Handle {
 		f.Result = d.names.create(result, fn.Result.Object)
 	} else if fn.Result.Kind > api.Status {
-		r := &layouts[fn.ID].result
-		f.Result = min(result&r.mask, r.maxWord)
+		limits := &layouts[fn.ID].result
+		f.Result = min(result&limits.mask, limits.maxWord)
 	}
 	if len(rec) > 4 {
 		d.outputs(f, rec[4:])
@@ -139,8 +138,8 @@ func (d *decoder) exit(r *ring, rec record) {
 		d.buildEnded(f)
 	}
 	if f.foreign != api.NoObject && f.Status == 0 && !fn.Query && !fn.Retain && !fn.Release && !fn.Pseudo() {
-		d.write(&trace.Note{Fidelity: trace.Unreplayable, Text: fn.Name + " was given a " + f.foreign.String() +
-			" that no recorded call made: one from before a fork, or from a function that cltape does not know"})
+		d.write(&trace.Note{Fidelity: trace.Unreplayable, Text: "no recorded call made the " + f.foreign.String() + " that " + fn.Name +
+			" was given: it is from before a fork, or from a function that cltape does not know"})
 	}
 }
 

@@ -25,7 +25,9 @@ type name struct {
 	id     trace.Object
 	kind   api.ObjectKind
 	made   bool  // by a recorded call
-	refs   int32 // the program's
+	refs   int32 // the program's, and for an event the callbacks that are still to come
+	// released is the last Object that had been named when refs last fell.
+	released trace.Object
 }
 
 // find returns the handle's entry, or the empty one where it belongs.
@@ -38,13 +40,13 @@ func (n *names) find(handle uint64) *name {
 	}
 }
 
-// longAgo is how many objects must have been named after a released event before it is forgotten.
+// longAgo is how many objects must have been named since an event's release before it is forgotten.
 const longAgo = 1 << 16
 
 // rebuild leaves the table at most a quarter full.
 func (n *names) rebuild() {
 	kept := slices.DeleteFunc(n.entries, func(e name) bool {
-		return e.handle == 0 || e.kind == api.Event && e.refs <= 0 && n.last-e.id > longAgo
+		return e.handle == 0 || e.kind == api.Event && e.refs <= 0 && n.last-e.released > longAgo
 	})
 	n.entries, n.used = make([]name, max(minNames, 4<<bits.Len(uint(max(1, len(kept))-1)))), len(kept)
 	for _, e := range kept {
@@ -63,6 +65,13 @@ func (n *names) rename(handle uint64, kind api.ObjectKind) *name {
 	}
 	n.last++
 	*e = name{handle: handle, id: n.last, kind: kind}
+	return e
+}
+
+// release takes one from a handle's references, and returns its entry.
+func (n *names) release(handle uint64) *name {
+	e := n.find(handle)
+	e.refs, e.released = e.refs-1, n.last
 	return e
 }
 

@@ -7,17 +7,21 @@ import (
 )
 
 func TestOnlyEventsReleasedLongAgoAreForgotten(t *testing.T) {
-	const buffer, heldEvent, firstEvent, events = 16, 32, 48, 20 * longAgo
+	const buffer, heldEvent, justReleased, firstEvent, events = 16, 32, 48, 64, 20 * longAgo
 	n := names{entries: make([]name, minNames)}
 	n.create(buffer, api.Mem)
-	n.find(buffer).refs--
+	n.release(buffer)
 	n.create(heldEvent, api.Event)
+	n.create(justReleased, api.Event)
 	address := func(i uint64) uint64 { return firstEvent + 16*i }
 	for i := range uint64(events) {
 		n.create(address(i), api.Event)
-		n.find(address(i)).refs--
+		n.release(address(i))
+		if i == events-longAgo {
+			n.release(justReleased)
+		}
 	}
-	for _, handle := range []uint64{buffer, heldEvent, address(events - longAgo)} {
+	for _, handle := range []uint64{buffer, heldEvent, justReleased, address(events - longAgo)} {
 		if !n.find(handle).made {
 			t.Errorf("handle %d is forgotten", handle)
 		}
