@@ -24,6 +24,7 @@ type decoder struct {
 
 	timing trace.Timing
 	streak int // arguments set since any other record
+	pause  int // arguments that must be set before crowd is tried again
 }
 
 func newDecoder(out *trace.Writer, p *process) *decoder {
@@ -35,7 +36,7 @@ func newDecoder(out *trace.Writer, p *process) *decoder {
 func (d *decoder) decode(r *ring, until uint64) {
 	rec := r.next
 	if rec.kind() != recArgument {
-		d.streak = min(d.streak, 0)
+		d.streak = 0
 	}
 	switch rec.kind() {
 	case recArgument:

@@ -15,8 +15,13 @@ import (
 
 const (
 	argumentKernel, argumentValue = 2, 3 // positions in a recArgument
-	shortExitWords                = 2
-	shortExit                     = 8*shortExitWords | recExit<<32 // the first of them
+	// The exit of a call that succeeded and has nothing to tell is this first word and a time.
+	shortExit, shortExitWords = 8*2 | recExit<<32, 2
+
+	// Crowd is tried after so many arguments in a row, from at most so many threads.
+	crowdStreak, crowdThreads = 256, 64
+	// sharedKernelPause is how many arguments pass before it is tried again on threads that share a kernel.
+	sharedKernelPause = 1 << 18
 )
 
 func (r record) argument() (index uint32, size uint64, value []byte) {
@@ -45,7 +50,7 @@ type argumentRun struct {
 	calls *[64]trace.Argument
 
 	// For crowd.
-	block   trace.ArgumentBlock
+	encoded trace.ArgumentRun
 	kernels []trace.Object
 }
 
@@ -112,7 +117,7 @@ func (d *decoder) arguments(r *ring, until uint64) bool {
 	if len(calls) == 0 {
 		return false
 	}
-	d.streak += len(calls)
+	d.streak, d.pause = d.streak+len(calls), d.pause-len(calls)
 	d.announce()
 	d.out.WriteArguments(r.thread, calls)
 	r.skipRun()
@@ -120,16 +125,18 @@ func (d *decoder) arguments(r *ring, until uint64) bool {
 }
 
 // crowded reports whether several threads seem to be setting arguments and doing nothing else.
-func (d *decoder) crowded(rings int) bool { return d.streak >= 256 && rings > 1 && rings <= 64 }
+func (d *decoder) crowded(rings int) bool {
+	return d.streak >= crowdStreak && d.pause <= 0 && rings > 1 && rings <= crowdThreads
+}
 
 // crowd decodes the runs of several threads at once, without merging them call by call. That is sound
 // up to the first other record of any thread, if no two of the threads use one kernel. It reports
 // whether it advanced any ring.
 func (d *decoder) crowd(rings []*ring, horizon uint64) bool {
-	d.streak = 0
+	d.streak, d.pause = 0, 0
 	if other := d.encodeRuns(rings, horizon); other < horizon {
 		for _, r := range rings {
-			d.streak -= r.run.block.Len() // so that no more work is thrown away than is done
+			d.pause += r.run.encoded.Len() // so that no more work is thrown away than is done
 		}
 		d.encodeRuns(rings, other)
 	}
@@ -139,20 +146,20 @@ func (d *decoder) crowd(rings []*ring, horizon uint64) bool {
 	}
 	count := len(kernels)
 	if slices.Sort(kernels); len(slices.Compact(kernels)) < count {
-		d.streak = -1 << 18 // the threads will most likely go on sharing a kernel
+		d.pause = sharedKernelPause
 		return false
 	}
 	for _, r := range rings {
-		if r.run.block.Len() > 0 {
+		if r.run.encoded.Len() > 0 {
 			d.announce()
-			d.out.WriteArgumentBlock(&r.run.block)
+			d.out.WriteArgumentRun(&r.run.encoded)
 			r.skipRun()
 		}
 	}
 	return count > 0
 }
 
-// encodeRuns fills each ring's block with its calls before until, and returns the time of the first other record.
+// encodeRuns fills each ring's run with its calls before until, and returns the time of the first other record.
 func (d *decoder) encodeRuns(rings []*ring, until uint64) uint64 {
 	var encoding sync.WaitGroup
 	for _, r := range rings[1:] {
@@ -166,7 +173,7 @@ func (d *decoder) encodeRuns(rings []*ring, until uint64) uint64 {
 func (d *decoder) encodeRun(r *ring, until uint64) {
 	run := &r.run
 	run.kernels = run.kernels[:0]
-	run.block.Reset()
+	run.encoded.Reset()
 	if r.next.kind() != recArgument {
 		run.other = r.next.ticks()
 		return
@@ -174,7 +181,7 @@ func (d *decoder) encodeRun(r *ring, until uint64) {
 	r.beginRun()
 	last := trace.Object(0)
 	for calls := d.parse(r, until); len(calls) > 0; calls = d.parse(r, until) {
-		run.block.Add(r.thread, calls)
+		run.encoded.Add(r.thread, calls)
 		for i := range calls {
 			if kernel := calls[i].Kernel; kernel != last {
 				if at, known := slices.BinarySearch(run.kernels, kernel); !known {

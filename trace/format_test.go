@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"slices"
 	"testing"
@@ -164,13 +165,13 @@ func TestArgumentShortCutWritesTheSameFile(t *testing.T) {
 	})
 }
 
-func TestArgumentBlocksReadBackInTheOrderGiven(t *testing.T) {
-	const threads, calls = 2 * blocksInFlight, 100
+func TestArgumentRunsReadBackInTheOrderGiven(t *testing.T) {
+	const threads, calls = 2 * blocksInFlight, 20
 	write := func(run func(w *Writer, thread uint32, half []Argument)) []Record {
 		return readAll(openBytes(t, written(t, func(w *Writer) {
 			w.Write(finishCall(Whole, 0))
 			for i := range uint32(threads) {
-				run(w, i+1, slices.Repeat([]Argument{{Kernel: Object(i), Value: []byte{byte(i)}, Start: 5, End: 9}}, calls/2))
+				run(w, i+1, slices.Repeat([]Argument{{Kernel: Object(i), Value: bytes.Repeat([]byte{byte(i)}, int(i%2*eventBlockSize/10+1)), Start: 5, End: 9}}, calls/2))
 			}
 			w.Write(finishCall(Whole, 0))
 		})).Reader())
@@ -179,15 +180,14 @@ func TestArgumentBlocksReadBackInTheOrderGiven(t *testing.T) {
 		w.WriteArguments(thread, half)
 		w.WriteArguments(thread, half)
 	})
-	var block ArgumentBlock
-	block.Reset()
+	var run ArgumentRun
 	got := write(func(w *Writer, thread uint32, half []Argument) {
-		block.Add(thread, half)
-		block.Add(thread, half)
-		w.WriteArgumentBlock(&block)
+		run.Add(thread, half)
+		run.Add(thread, half)
+		w.WriteArgumentRun(&run)
 	})
-	if diff := cmp.Diff(want, got, sameRecords); diff != "" || len(want) != threads*calls+2 {
-		t.Error(len(want), diff)
+	if !reflect.DeepEqual(want, got) || len(want) != threads*calls+2 {
+		t.Errorf("%d records written one way differ from %d written the other", len(want), len(got))
 	}
 }
 

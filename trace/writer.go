@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/cltape/cltape/trace/api"
 )
@@ -80,36 +81,47 @@ func (w *Writer) WriteArguments(thread uint32, list []Argument) {
 	w.cutIfFull()
 }
 
-// ArgumentBlock gathers a long run of one thread's Arguments apart from any Writer, so that the runs of
-// several threads can be encoded side by side. Reset makes it ready.
-type ArgumentBlock struct{ codec codec }
-
-// Reset empties the block.
-func (b *ArgumentBlock) Reset() {
-	c := &b.codec
-	if c.words == nil {
-		c.words = make([]uint64, (api.ClSetKernelArg+1)*wordsPerFunc)
-	}
-	c.reset(0, append(c.body.data[:0], make([]byte, blockHeaderSize)...), c.times.data[:0])
+// ArgumentRun gathers a long run of one thread's Arguments apart from any Writer, so that the runs of several
+// threads can be encoded side by side. The zero value is empty.
+type ArgumentRun struct {
+	blocks []codec // those past its length are kept for their buffers
+	calls  int
 }
 
-// Add appends calls. The list must not be empty.
-func (b *ArgumentBlock) Add(thread uint32, list []Argument) { b.codec.putArguments(thread, list) }
+// Reset empties the run.
+func (r *ArgumentRun) Reset() { r.blocks, r.calls = r.blocks[:0], 0 }
 
 // Len returns the number of calls.
-func (b *ArgumentBlock) Len() int { return int(b.codec.nextCall) }
+func (r *ArgumentRun) Len() int { return r.calls }
 
-// WriteArgumentBlock appends the calls in b, which must have some, and resets it.
-func (w *Writer) WriteArgumentBlock(b *ArgumentBlock) {
+// Add appends calls. The list must not be empty.
+func (r *ArgumentRun) Add(thread uint32, list []Argument) {
+	n := len(r.blocks)
+	if n == 0 || len(r.blocks[n-1].body.data) >= eventBlockSize {
+		r.blocks, n = slices.Grow(r.blocks, 1)[:n+1], n+1
+		c := &r.blocks[n-1]
+		if c.words == nil {
+			c.words = make([]uint64, (api.ClSetKernelArg+1)*wordsPerFunc)
+		}
+		c.reset(0, append(c.body.data[:0], make([]byte, blockHeaderSize)...), c.times.data[:0])
+	}
+	r.blocks[n-1].putArguments(thread, list)
+	r.calls += len(list)
+}
+
+// WriteArgumentRun appends the calls in a run, and empties it.
+func (w *Writer) WriteArgumentRun(r *ArgumentRun) {
 	w.cut()
-	c, job := &b.codec, w.out.take()
-	w.first.tail = uint32(len(c.times.data))
-	job.raw, c.body.data = append(c.body.data, c.times.data...), job.raw
-	w.out.send(w.first, job)
-	w.codec.nextCall += c.nextCall
-	w.first.position = uint64(w.codec.nextCall)
-	w.summary.count(c.nextCall, Whole, c.thread, c.clock)
-	b.Reset()
+	for i := range r.blocks {
+		c, job := &r.blocks[i], w.out.take()
+		w.first.tail = uint32(len(c.times.data))
+		job.raw, c.body.data = append(c.body.data, c.times.data...), job.raw
+		w.out.send(w.first, job)
+		w.codec.nextCall += c.nextCall
+		w.first.position = uint64(w.codec.nextCall)
+		w.summary.count(c.nextCall, Whole, c.thread, c.clock)
+	}
+	r.Reset()
 }
 
 func (c *Call) isLaunch() bool { return c.Func.Command == api.Launch && c.Succeeded() }
