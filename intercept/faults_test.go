@@ -117,7 +117,7 @@ func TestLimitOnFileSize(t *testing.T) {
 		return cltest.PoCL(t).Run(t, "prlimit", fmt.Sprint("--fsize=", bytes), cltest.Binary(t), "record", "-o", path, "--", program, "brief")
 	}
 	shimPath(t) // or the compiler would meet the limit
-	under(1<<20).Want(t, 0, "ulimit -f allows 1024", "runs unrecorded")
+	under(100<<10).Want(t, 0, "ulimit -f allows 100", "runs unrecorded")
 	under(10<<20).Want(t, 0)
 	if calls := cltest.Calls(t, cltest.Open(t, path), "clFinish"); len(calls) != 1 {
 		t.Errorf("%d calls of clFinish", len(calls))

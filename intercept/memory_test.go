@@ -59,10 +59,12 @@ func TestHeldBackReadsEndInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestHeldBackCopyOnTheHostReplays(t *testing.T) {
-	env := cltest.PoCL7(t)
-	path, _ := env.Record(t, "--", cltest.Compile(t, "testdata/memory.c"), "late_host_copy")
-	env.Cltape(t, "replay", "--json", path).Want(t, 0, `"verdict": "match"`)
+func TestLateSourcesReplay(t *testing.T) {
+	env, program := cltest.PoCL7(t), cltest.Compile(t, "testdata/memory.c")
+	for _, scenario := range []string{"several_gates", "late_host_copy"} {
+		path, _ := env.Record(t, "--", program, scenario)
+		env.Cltape(t, "replay", "--json", path).Want(t, 0, `"verdict": "match"`)
+	}
 }
 
 func TestHostAndDeviceWritesAreToldApart(t *testing.T) {

@@ -178,8 +178,11 @@ func (s *session) pass() (busy bool) {
 
 func (s *session) finish(abrupt bool) {
 	if s.shared.threadsLost() {
-		s.decoder.write(&trace.Note{Fidelity: trace.Unreplayable,
-			Text: fmt.Sprintf("more than %d threads used OpenCL at once, and the calls of the rest are missing", s.shared.ringsPossible)})
+		text := fmt.Sprintf("more than %d threads used OpenCL at once, and the calls of the rest are missing", s.shared.ringsPossible)
+		if s.shared.ringsPossible < maxRings {
+			text += "; raise ulimit -f, which also limits shared memory"
+		}
+		s.decoder.write(&trace.Note{Fidelity: trace.Unreplayable, Text: text})
 	}
 	s.decoder.write(&trace.End{Time: int64(s.clock.elapsed()), Abrupt: abrupt})
 }

@@ -47,6 +47,7 @@ const (
 	exitTimed    = C.EXIT_TIMED
 	exitTransfer = C.EXIT_TRANSFER
 	roleForget   = C.ROLE_FORGET
+	maxRings     = C.MAX_RINGS
 	timingOff    = C.TIMING_OFF
 
 	sampleSlots     = C.SAMPLE_SLOTS
@@ -60,6 +61,7 @@ type shared struct {
 	control *C.Control
 
 	ringsPossible int
+	smallRings    C.int
 }
 
 // newShared must be called on a locked thread, whose death tells the shim that the recorder is gone.
@@ -69,11 +71,11 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 		return nil, fmt.Errorf("cannot make shared memory: %w", err)
 	}
 	s := &shared{file: os.NewFile(uintptr(fd), "shared memory")}
-	if s.ringsPossible, err = ringsWithinLimit(); err == nil {
-		err = s.file.Truncate(int64(C.ring_offset(C.uint32_t(s.ringsPossible))))
+	if err = s.fitRings(); err == nil {
+		err = s.file.Truncate(int64(s.offset(s.ringsPossible)))
 	}
 	if err == nil {
-		s.memory, err = unix.Mmap(fd, 0, int(C.ring_offset(C.MAX_RINGS)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		s.memory, err = unix.Mmap(fd, 0, int(s.offset(s.ringsPossible)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	}
 	if err == nil {
 		s.control = (*C.Control)(unsafe.Pointer(&s.memory[0]))
@@ -86,24 +88,31 @@ func newShared(o Options, useTSC bool) (*shared, error) {
 		return nil, fmt.Errorf("cannot make shared memory: %w", err)
 	}
 	c := s.control
-	c.rings_possible = C.uint32_t(s.ringsPossible)
+	c.rings_possible, c.small_rings = C.uint32_t(s.ringsPossible), C.uint32_t(s.smallRings)
 	c.use_tsc, c.data, c.profile_queues = flag(useTSC), flag(!o.NoData), flag(o.Timing != "off")
 	c.stacks, c.portable = flag(o.Stacks), flag(o.Portable)
 	s.setTiming(o.timingAt(0))
 	return s, nil
 }
 
-// ringsWithinLimit returns how many rings fit under the limit on the size of files, which covers shared memory too.
-func ringsWithinLimit() (int, error) {
+// fitRings chooses rings that fit under the limit on the size of files, which covers shared memory too.
+func (s *shared) fitRings() error {
+	const enough = 256 // threads
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
-		return 0, err
+		return err
 	}
-	rings := sort.Search(C.MAX_RINGS, func(i int) bool { return uint64(C.ring_offset(C.uint32_t(i+1))) > limit.Cur })
-	if rings == 0 {
-		return 0, fmt.Errorf("it needs %d KiB, and ulimit -f allows %d; raise that limit", C.ring_offset(1)>>10, limit.Cur>>10)
+	if s.offset(enough) > limit.Cur {
+		s.smallRings = 1
 	}
-	return rings, nil
+	if s.ringsPossible = sort.Search(maxRings, func(i int) bool { return s.offset(i+1) > limit.Cur }); s.ringsPossible == 0 {
+		return fmt.Errorf("it needs %d KiB, and ulimit -f allows %d; raise that limit", s.offset(1)>>10, limit.Cur>>10)
+	}
+	return nil
+}
+
+func (s *shared) offset(ring int) uint64 {
+	return uint64(C.ring_offset(s.smallRings, C.uint32_t(ring)))
 }
 
 func flag(on bool) C.uint32_t {
@@ -134,9 +143,9 @@ func (s *shared) samplePlans() *[sampleSlots]atomic.Uint64 {
 
 func (s *shared) ring(i int) *ring {
 	r := &s.control.rings[i]
-	start := unsafe.Pointer(&s.memory[C.ring_offset(C.uint32_t(i))])
+	start := unsafe.Pointer(&s.memory[s.offset(i)])
 	return &ring{
-		words:      unsafe.Slice((*uint64)(start), C.ring_size(C.uint32_t(i))/8),
+		words:      unsafe.Slice((*uint64)(start), C.ring_size(s.smallRings, C.uint32_t(i))/8),
 		sharedHead: atomic64(&r.head), sharedTail: atomic64(&r.tail), waiting: atomic32(&r.waiting), rule: atomic64(&r.rule),
 	}
 }

@@ -19,9 +19,10 @@ enum {
   COMMAND_OTHER,
 };
 
-// A Gate is a user event that is not set yet. The serial number tells it from a later one at its address.
+// A Gate stands for the user events that a command waits for, directly or not. See gate.c. All zeros is open.
 typedef struct {
-  word event, serial;
+  struct GateNode *node;
+  word serial;
 } Gate;
 
 // Command is what command_prepare and the hooks gather for command_enqueued.
@@ -30,13 +31,12 @@ typedef struct {
   bool blocking;
   bool followed; // the shim holds its event until it ends
   bool first_launch;
-  bool unsure; // a user event may hold it back, and until that is set the bytes that it sends may change
+  bool unsure; // a user event holds it back, and until that is set the bytes that it sends may change
   uint32_t weight;
   word class; // commands of one class are sampled together
   word queue_handle, own_event, *event;
   struct Queue *queue;
   Gate gate;
-  word newest_gate; // the serial number, as of an unsure call: no later one can hold it back
   // When the call's flags have EXIT_TRANSFER: what it may have to send again, and where it delivers. Either may be
   // empty.
   Shape source, destination;

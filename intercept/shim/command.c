@@ -26,6 +26,22 @@ static word no_event[64];
 
 void commands_forget(void) { outstanding = 0, spare = NULL; }
 
+// Adds what a command waits for by its place in its queue. Needs objects_lock.
+static void join_queue(Command *m, bool waits_for_all) {
+  m->gate = gate_join(m->gate, waits_for_all || !m->queue->out_of_order ? m->queue->any_gate : m->queue->barrier_gate);
+}
+
+// Makes later commands wait for what this one does.
+static void pass_gate_on(Call *c) {
+  Queue *q = c->command.queue;
+  pthread_mutex_lock(&objects_lock);
+  q->any_gate = gate_join(c->command.gate, q->any_gate);
+  if (c->function == FN_clEnqueueBarrier || c->function == FN_clEnqueueBarrierWithWaitList ||
+      c->function == FN_clEnqueueWaitForEvents)
+    q->barrier_gate = gate_join(c->command.gate, q->barrier_gate);
+  pthread_mutex_unlock(&objects_lock);
+}
+
 void command_prepare(Call *c, int kind, word queue, word blocking, word size, word num_events, word wait_list,
                      word *event) {
   Command *m = &c->command;
@@ -33,11 +49,12 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   m->gate = (Gate){0}, m->unsure = false;
   m->class = spread(m->class ^ size << 16) & ~SAMPLE_WEIGHT;
   awaiting(c, queue);
-  if (LOAD(closed_gates) && m->queue) {
+  if (LOAD(closed_gates)) {
     pthread_mutex_lock(&objects_lock);
-    m->gate = find_gate(c, num_events, wait_list);
-    if (!m->gate.serial && !m->queue->out_of_order) m->gate = m->queue->gate;
-    if (kind == COMMAND_UNMAP ? gate_closed(m->gate) : !blocking && (kind == COMMAND_WRITE || kind == COMMAND_COPY))
+    m->gate = wait_list_gate(c, num_events, wait_list);
+    if (m->queue) join_queue(m, !num_events && kind == COMMAND_SYNC);
+    if (!gate_closed(m->gate)) m->gate = (Gate){0};
+    else if (kind == COMMAND_UNMAP || (!blocking && (kind == COMMAND_WRITE || kind == COMMAND_COPY)))
       unsure_call_begins(c);
     pthread_mutex_unlock(&objects_lock);
   }
@@ -46,7 +63,8 @@ void command_prepare(Call *c, int kind, word queue, word blocking, word size, wo
   bool given = event && *event, possible = given || (event && c->function != FN_clEnqueueMarker);
   bool moves_bytes = kind == COMMAND_READ || kind == COMMAND_WRITE || kind == COMMAND_MAP || kind == COMMAND_COPY;
   bool shares = kind != COMMAND_SYNC && LOAD(shared_allocations);
-  bool needed = given || shares || ((m->unsure || (moves_bytes && !blocking)) && LOAD(control->data));
+  bool needed = given || shares || (m->gate.serial && !m->queue) ||
+                ((m->unsure || (moves_bytes && !blocking)) && LOAD(control->data));
   uint32_t timing =
       possible && (kind == COMMAND_BATCH || (m->queue && m->queue->profiling)) ? LOAD(control->timing) : TIMING_OFF;
   m->weight = timing == TIMING_OFF ? 0 : timing == TIMING_ALL || needed ? 1 : sample_weight(c->thread, m->class);
@@ -164,24 +182,23 @@ void command_enqueued(Call *c) {
   bool due = false, transfer = !c->status && c->flags & EXIT_TRANSFER;
   if (m->followed && !event) ADD(outstanding, -1);
   if (event) {
-    if (!m->queue)
+    // The call that enqueues a command buffer need not name a queue.
+    bool queue_unknown = !m->queue;
+    if (queue_unknown)
       m->queue = add_queue(m->queue_handle ? m->queue_handle : ASK(clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE));
     bool visible = m->event != &m->own_event, later = transfer && !m->blocking;
     int holds = m->followed + later;
     for (int have = !visible; have < holds; have++) DRIVER(clRetainEvent, event);
     if (!visible && !holds) DRIVER(clReleaseEvent, event);
     pthread_mutex_lock(&objects_lock);
+    if (queue_unknown) join_queue(m, false);
     if (visible) event_given(event, m->queue->forced, holds, m->gate);
     if (m->followed) due = follow(c, m->queue, event, visible);
     pthread_mutex_unlock(&objects_lock);
     if (later) follow_transfer(c, m->queue, event, visible);
   }
   if (m->unsure) unsure_call_ends(c);
-  if (m->gate.serial && !c->status) {
-    pthread_mutex_lock(&objects_lock);
-    m->queue->gate = m->gate;
-    pthread_mutex_unlock(&objects_lock);
-  }
+  if (m->gate.serial && m->queue && !c->status) pass_gate_on(c);
   if (m->blocking && transfer && m->queue && !LOAD(m->queue->out_of_order)) awaited(c);
   if (m->blocking) reveal(c, event);
   else if (due) harvest(c, m->queue, 0, false), reveal_transfers(c, 0);

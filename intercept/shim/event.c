@@ -7,8 +7,7 @@
 enum { HIDE_TIMES = 1, ONE_HOLD = 2, HOLDS = 0xfe, SERIAL_SHIFT = 8 };
 
 static Table events;
-static Table gate_events; // the user event of that gate
-word gate_serial, closed_gates;
+static Table gate_nodes; // the rest of that gate
 
 // Rusticl keeps an event locked during its callbacks.
 int32_t event_status(word event) {
@@ -27,7 +26,7 @@ word end_time(word event) {
 }
 
 void event_given(word event, bool hide_times, int holds, Gate gate) {
-  if (gate_closed(gate)) *table_slot(&gate_events, event) = gate.event;
+  if (gate_closed(gate)) *table_slot(&gate_nodes, event) = (word)gate.node;
   else gate.serial = 0;
   *table_slot(&events, event) = hide_times | holds * ONE_HOLD | gate.serial << SERIAL_SHIFT;
 }
@@ -62,36 +61,28 @@ void time_seen(Call *c) { reveal(c, 0); }
 
 void gate_made(Call *c) {
   pthread_mutex_lock(&objects_lock);
-  *table_slot(&events, c->result) = ++gate_serial << SERIAL_SHIFT;
-  *table_slot(&gate_events, c->result) = c->result;
-  ADD(closed_gates, 1);
+  event_given(c->result, false, 0, gate_for_user_event(c->result));
   pthread_mutex_unlock(&objects_lock);
 }
 
 static Gate gate_of(word event) {
-  return (Gate){table_get(&gate_events, event), table_get(&events, event) >> SERIAL_SHIFT};
+  return (Gate){(struct GateNode *)table_get(&gate_nodes, event), table_get(&events, event) >> SERIAL_SHIFT};
 }
 
-Gate find_gate(Call *c, word num_events, word wait_list) {
-  Gate last = {0};
-  if (array_span(c, wait_list, num_events, sizeof(word)).size == SPAN_UNREAD) return last;
-  for (word i = 0; i < num_events; i++) {
-    Gate gate = gate_of(load(wait_list + i * sizeof(word)));
-    if (gate.serial > last.serial && gate_closed(gate)) last = gate;
-  }
-  return last;
+Gate wait_list_gate(Call *c, word num_events, word wait_list) {
+  Gate all = {0};
+  if (array_span(c, wait_list, num_events, sizeof(word)).size == SPAN_UNREAD) return all;
+  for (word i = 0; i < num_events; i++) all = gate_join(all, gate_of(load(wait_list + i * sizeof(word))));
+  return all;
 }
-
-bool gate_closed(Gate gate) { return gate.serial && table_get(&events, gate.event) >> SERIAL_SHIFT == gate.serial; }
 
 // Until now the program was free to change what the commands behind this event will read.
 void gate_opening(Call *c, word event, word status) {
+  if ((int32_t)status > CL_COMPLETE) return;
   pthread_mutex_lock(&objects_lock);
-  Gate gate = gate_of(event);
-  bool opens = (int32_t)status <= CL_COMPLETE && gate.serial && gate.event == event;
-  if (opens) *table_slot(&events, event) = 0, ADD(closed_gates, -1);
+  Opening opening = gate_open(gate_of(event), event, (int32_t)status < 0);
   pthread_mutex_unlock(&objects_lock);
-  if (!opens) return;
-  resend_gated_writes(c, gate);
+  if (!opening.opened) return;
+  release_transfers(c, opening);
   if (LOAD(outstanding)) shared_memory_submit(c);
 }

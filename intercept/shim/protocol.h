@@ -44,22 +44,23 @@ typedef struct {
   pthread_mutex_t alive; // robust, and held by the recorder
   uint32_t state;        // futex
   uint32_t sleeping;     // futex: the recorder waits for work
-  uint32_t rings_used, rings_possible;
-  uint32_t threads_lost; // more were alive at once than rings are possible
+  uint32_t rings_used;
+  uint32_t rings_possible, small_rings; // under a limit on file sizes there are fewer, and all may be small
+  uint32_t threads_lost;                // more were alive at once than rings are possible
   // Settings. Only timing and the plans change during a run.
   uint32_t use_tsc, profile_queues, timing, data, stacks, portable;
   uint64_t sample_plans[SAMPLE_SLOTS] __attribute__((aligned(4096)));
   Ring rings[MAX_RINGS] __attribute__((aligned(4096)));
 } Control;
 
-static inline uint64_t ring_size(uint32_t i) {
-  return i < LARGE_RINGS ? LARGE_RING : i < LARGE_RINGS + MEDIUM_RINGS ? MEDIUM_RING : SMALL_RING;
+static inline uint64_t ring_size(int small_rings, uint32_t i) {
+  return small_rings || i >= LARGE_RINGS + MEDIUM_RINGS ? SMALL_RING : i >= LARGE_RINGS ? MEDIUM_RING : LARGE_RING;
 }
 
-// ring_offset(MAX_RINGS) is the size of the whole memory.
-static inline uint64_t ring_offset(uint32_t i) {
+// The offset of the ring past the last is the size of the whole memory.
+static inline uint64_t ring_offset(int small_rings, uint32_t i) {
   uint64_t offset = sizeof(Control);
-  while (i--) offset += ring_size(i);
+  while (i--) offset += ring_size(small_rings, i);
   return offset;
 }
 

@@ -39,7 +39,7 @@ static word create(Call *c, word context, word device, word asked, word changed,
   q->profiling = force || flags & CL_QUEUE_PROFILING_ENABLE;
   // Commands left from an earlier queue at this address are in no order with the new ones.
   STORE(q->out_of_order, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE || q->count || LOAD(q->unfinished_transfers));
-  q->gate = (Gate){0};
+  q->any_gate = q->barrier_gate = (Gate){0};
   q->create = NULL;
   pthread_mutex_unlock(&objects_lock);
   return handle;

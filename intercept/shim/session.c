@@ -92,7 +92,7 @@ static Control *greet(int fd) {
   if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) != 1 || !CMSG_FIRSTHDR(&message)) return NULL;
   int memory;
   memcpy(&memory, CMSG_DATA(&rights.header), sizeof memory);
-  word size = ring_offset(MAX_RINGS);
+  word size = ring_offset(0, MAX_RINGS);
   Control *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
   close(memory);
   if (mapped == MAP_FAILED) return complain("cannot map the recorder's memory: %m"), NULL;

@@ -19,7 +19,7 @@ typedef struct Queue {
   bool profiling; // as the driver sees it
   bool forced;    // profiling is on though the program did not ask
   bool out_of_order;
-  Gate gate; // the last one that a command waited behind
+  Gate any_gate, barrier_gate; // of all its commands so far, and of its barriers
   // How the program made it, if the shim changed its property list.
   word (*create)(word, word, word, word);
   bool has_list;
@@ -36,15 +36,34 @@ Queue *find_queue(word handle);
 Queue *add_queue(word handle);
 void queues_forget(void);
 
+// gate.c. All need objects_lock.
+
+// Held is a transfer's place in the list of those that wait for a gate.
+typedef struct Held {
+  struct Held *next;
+  struct Transfer *transfer;
+} Held;
+
+typedef struct {
+  bool opened; // false if the event is not a user event, or was set before
+  bool early;  // an error has opened a gate that another user event still keeps closed
+  Held *held;
+} Opening;
+
+extern word closed_gates; // user events
+Gate gate_for_user_event(word event);
+bool gate_closed(Gate gate);
+Gate gate_join(Gate a, Gate b);
+bool gate_hold(Gate gate, Held *held); // false if it is open
+Opening gate_open(Gate gate, word event, bool error);
+
 // event.c. All but the first two need objects_lock.
 
-extern word gate_serial, closed_gates;
 int32_t event_status(word event);
 word end_time(word event);
 void event_given(word event, bool hide_times, int holds, Gate gate);
 void event_let_go(word event);
-Gate find_gate(Call *c, word num_events, word wait_list);
-bool gate_closed(Gate gate);
+Gate wait_list_gate(Call *c, word num_events, word wait_list);
 
 // command.c
 
@@ -67,7 +86,7 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible);
 void reveal_transfers(Call *c, word ended_event);
 void unsure_call_begins(Call *c);
 void unsure_call_ends(Call *c);
-void resend_gated_writes(Call *c, Gate gate);
+void release_transfers(Call *c, Opening opening);
 void drop_transfers(Call *c, word address, word size); // needs memory_lock
 void transfers_forget(void);
 

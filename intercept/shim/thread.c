@@ -31,8 +31,8 @@ static Thread *take_ring(void) {
   if (i == control->rings_possible) return STORE(control->threads_lost, 1), NULL;
   t = allocate(sizeof *t);
   t->ring = &control->rings[i];
-  t->base = (uint8_t *)control + ring_offset(i);
-  t->mask = ring_size(i) - 1;
+  t->base = (uint8_t *)control + ring_offset(control->small_rings, i);
+  t->mask = ring_size(control->small_rings, i) - 1;
   t->random = raw_nanoseconds() | 1;
   memset(t->pages, 0xff, sizeof t->pages);
   STORE(several_threads, i > 0);

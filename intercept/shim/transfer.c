@@ -13,37 +13,35 @@ typedef struct Mapping {
 
 // A Transfer is a command that has not ended, and either delivers bytes or is held back by a user event.
 typedef struct Transfer {
-  Key key; // where it delivers, and its token
-  struct Transfer *previous, *next;
-  Tree *tree; // that it is in, if any
+  Key key;                          // where it delivers, and its token
+  Tree *tree;                       // that it is in, if any
+  struct Transfer *previous, *next; // in its queue's list
+  Held held;
   Queue *queue;
   word event, serial;
-  uint32_t token;
   int kind;
   Shape source, destination;
-  Gate gate;
-  word newest_gate;
   Mapping mapping; // that an unmap ends
   bool visible, finished;
-  int pins; // threads that are asking the driver about it
+  // An out-of-order queue's list is searched to its end at every wait, so a transfer joins it only once it can run.
+  bool listed;
+  int pins; // threads that are asking the driver about it, and a gate that holds it
 } Transfer;
 
-static word unfinished, unsure_begun, unsure_ended;
+static word unfinished, unsure_begun, unsure_ended, mapping_count;
 static Table mappings;
-static word mapping_count;
 // The transfers that are still to deliver: maps, and reads into memory that an unmap or a free could take away.
 static Tree maps, reads;
 static Transfer *spare;
-// An out-of-order queue is searched to its end at every wait. So the transfers that a user event holds
-// back there are listed under that event instead, until it is set.
-static Table parked;
 
 void transfers_forget(void) {
-  unfinished = unsure_begun = unsure_ended = 0;
-  mappings = parked = (Table){0};
+  unfinished = unsure_begun = unsure_ended = mapping_count = 0;
+  mappings = (Table){0};
   reads = maps = (Tree){0};
-  mapping_count = 0, spare = NULL;
+  spare = NULL;
 }
+
+static uint32_t token_of(Transfer *x) { return x->key.serial; }
 
 static word span_of(Shape s) { return (s.slices - 1) * s.slice_pitch + (s.rows - 1) * s.row_pitch + s.row_bytes; }
 
@@ -77,71 +75,6 @@ void copies(Call *c, word dst, word src, word size) {
   if (memory_kind(dst) == ORDINARY) receives(c, linear(dst, size));
 }
 
-static bool held_back(Gate gate) {
-  if (!gate.serial) return false;
-  pthread_mutex_lock(&objects_lock);
-  bool closed = gate_closed(gate);
-  pthread_mutex_unlock(&objects_lock);
-  return closed;
-}
-
-static Tree *tree_for(Command *m) {
-  if (!m->destination.address) return NULL;
-  if (m->kind == COMMAND_MAP) return &maps;
-  return LOAD(mapping_count) || memory_kind(m->destination.address) != ORDINARY ? &reads : NULL;
-}
-
-// Needs memory_lock.
-static void enlist(Transfer *x) {
-  Queue *q = x->queue;
-  x->next = NULL;
-  if ((x->previous = q->last_transfer)) x->previous->next = x;
-  else STORE(q->first_transfer, x);
-  q->last_transfer = x;
-}
-
-static void unpark(word gate_event) {
-  pthread_mutex_lock(&memory_lock);
-  Transfer *x = (Transfer *)table_get(&parked, gate_event), *oldest = NULL, *next;
-  if (x) *table_slot(&parked, gate_event) = 0;
-  for (; x; x = next) next = x->next, x->next = oldest, oldest = x;
-  for (x = oldest; x; x = next) next = x->next, enlist(x);
-  pthread_mutex_unlock(&memory_lock);
-}
-
-void follow_transfer(Call *c, Queue *q, word event, bool visible) {
-  Gate gate = c->command.gate;
-  bool park = gate.serial && LOAD(q->out_of_order);
-  Tree *tree = tree_for(&c->command);
-  pthread_mutex_lock(&memory_lock);
-  Transfer *x = spare ? spare : allocate(sizeof *x);
-  spare = x->next;
-  *x = (Transfer){.key = {c->command.destination.address, c->token},
-                  .tree = tree,
-                  .queue = q,
-                  .event = event,
-                  .token = c->token,
-                  .kind = c->command.kind,
-                  .source = c->command.source,
-                  .destination = c->command.destination,
-                  .newest_gate = c->command.newest_gate,
-                  .gate = gate,
-                  .visible = visible};
-  if (x->kind == COMMAND_UNMAP) x->mapping = *c->command.mapping;
-  if (park) {
-    word *newest = table_slot(&parked, gate.event);
-    x->next = (Transfer *)*newest, *newest = (word)x;
-  } else {
-    enlist(x);
-  }
-  if (tree) tree_add(tree, &x->key);
-  STORE(q->transfers, x->serial = q->transfers + 1);
-  ADD(q->unfinished_transfers, 1);
-  ADD(unfinished, 1);
-  pthread_mutex_unlock(&memory_lock);
-  if (park && !held_back(gate)) unpark(gate.event); // another thread has set it meanwhile
-}
-
 // These go around a call that waits for all of a queue's earlier commands. Rusticl's events may still say
 // otherwise once it has returned.
 void awaiting(Call *c, word queue) {
@@ -168,10 +101,10 @@ static bool still_there(Call *c, Shape s) {
 static void finish(Call *c, Transfer *x, bool delivered) {
   Shape s = x->destination;
   x->finished = true;
-  if (!s.address) return emit_memory(c->thread, ROLE_FORGET, x->token, s);
+  if (!s.address) return emit_memory(c->thread, ROLE_FORGET, token_of(x), s);
   if (x->tree) tree_remove(x->tree, &x->key);
-  if (delivered && still_there(c, s)) emit_contents(c->thread, ROLE_OUTPUT, x->token, s);
-  else emit_memory(c->thread, ROLE_DROPPED, x->token, s);
+  if (delivered && still_there(c, s)) emit_contents(c->thread, ROLE_OUTPUT, token_of(x), s);
+  else emit_memory(c->thread, ROLE_DROPPED, token_of(x), s);
 }
 
 // Gives up on what is still to be delivered into memory that is going away. Needs memory_lock.
@@ -184,7 +117,7 @@ void drop_transfers(Call *c, word address, word size) { drop(c, &reads, address,
 // Returns the command that makes a mapping, unless that has ended. Needs memory_lock.
 static Transfer *map_under_way(const Mapping *m) {
   Transfer *x = tree_from(&maps, m->shape.address, m->token);
-  return x && x->token == m->token ? x : NULL;
+  return x && token_of(x) == m->token ? x : NULL;
 }
 
 // The program cannot have written through a map that has not ended. Needs memory_lock.
@@ -198,16 +131,71 @@ static void drop_map(Call *c, const Mapping *m) {
   if (map) finish(c, map, false);
 }
 
-// Copies again what a command will send, now that its own gate is open or opening. Needs memory_lock.
-static void resend(Call *c, Transfer *x, int32_t status) {
-  if (x->kind != COMMAND_UNMAP) {
-    if (status > CL_RUNNING) emit_contents(c->thread, ROLE_INPUT, x->token, x->source);
-    return;
-  }
+// Copies again what a command will send. Needs memory_lock.
+static void resend(Call *c, Transfer *x) {
+  if (x->kind != COMMAND_UNMAP) return emit_contents(c->thread, ROLE_INPUT, token_of(x), x->source);
   // This is the last moment at which an unmap is sure to be held back, and so its pointer to be alive.
-  copy_mapping(c, &x->mapping, x->token);
+  copy_mapping(c, &x->mapping, token_of(x));
   drop_map(c, &x->mapping);
   finish(c, x, false);
+}
+
+// Needs memory_lock.
+static void enlist(Transfer *x) {
+  Queue *q = x->queue;
+  x->listed = true;
+  if ((x->previous = q->last_transfer)) x->previous->next = x;
+  else STORE(q->first_transfer, x);
+  q->last_transfer = x;
+}
+
+// Takes a transfer back from its gate, which is about to open.
+static void release(Call *c, Transfer *x) {
+  // A failure further up may have ended the command, and the program may then have freed its source.
+  bool sends = x->source.address && event_status(x->event) > CL_RUNNING;
+  pthread_mutex_lock(&memory_lock);
+  if (sends && !x->finished) resend(c, x);
+  if (!x->listed) enlist(x);
+  x->pins--;
+  pthread_mutex_unlock(&memory_lock);
+}
+
+// Most programs neither map nor allocate, and are spared the cost of a tree for their reads.
+static Tree *tree_for(Command *m) {
+  if (!m->destination.address) return NULL;
+  if (m->kind == COMMAND_MAP) return &maps;
+  return LOAD(mapping_count) || memory_kind(m->destination.address) != ORDINARY ? &reads : NULL;
+}
+
+void follow_transfer(Call *c, Queue *q, word event, bool visible) {
+  Command *m = &c->command;
+  Tree *tree = tree_for(m);
+  bool gated = m->gate.serial;
+  pthread_mutex_lock(&memory_lock);
+  Transfer *x = spare ? spare : allocate(sizeof *x);
+  spare = x->next;
+  *x = (Transfer){.key = {m->destination.address, c->token},
+                  .tree = tree,
+                  .held.transfer = x,
+                  .queue = q,
+                  .event = event,
+                  .kind = m->kind,
+                  .source = m->source,
+                  .destination = m->destination,
+                  .visible = visible,
+                  .pins = gated};
+  if (x->kind == COMMAND_UNMAP) x->mapping = *m->mapping;
+  if (!gated || !LOAD(q->out_of_order)) enlist(x);
+  if (tree) tree_add(tree, &x->key);
+  STORE(q->transfers, x->serial = q->transfers + 1);
+  ADD(q->unfinished_transfers, 1);
+  ADD(unfinished, 1);
+  pthread_mutex_unlock(&memory_lock);
+  if (!gated) return;
+  pthread_mutex_lock(&objects_lock);
+  bool held = gate_hold(m->gate, &x->held);
+  pthread_mutex_unlock(&objects_lock);
+  if (!held) release(c, x); // another thread is opening the gate
 }
 
 static void let_go_of(Transfer *dead) {
@@ -221,22 +209,18 @@ static void let_go_of(Transfer *dead) {
   pthread_mutex_unlock(&memory_lock);
 }
 
-// Finishes a queue's transfers that have ended. Given the serial number of a gate that is opening, it also
-// resends each write or unmap that has not begun and may be about to.
-static void poll_queue(Call *c, Queue *q, word ended_event, word opening) {
+// Finishes a queue's transfers that have ended.
+static void poll_queue(Call *c, Queue *q, word ended_event) {
   Transfer *dead = NULL;
   pthread_mutex_lock(&memory_lock);
   for (Transfer *x = q->first_transfer, *next; x; x = next) {
     x->pins++;
     pthread_mutex_unlock(&memory_lock);
-    bool held = held_back(x->gate);
     int32_t status = x->event == ended_event ? CL_COMPLETE : event_status(x->event);
     if (status > CL_COMPLETE && x->serial <= LOAD(q->transfers_waited_for)) status = CL_COMPLETE;
     pthread_mutex_lock(&memory_lock);
     if (!x->finished && status <= CL_COMPLETE) finish(c, x, status == CL_COMPLETE);
-    if (!x->finished && opening && !held && x->source.address && opening <= x->newest_gate) resend(c, x, status);
-    bool blocks_the_rest = status > CL_COMPLETE && !LOAD(q->out_of_order) && (held || !opening);
-    next = blocks_the_rest ? NULL : x->next;
+    next = status > CL_COMPLETE && !LOAD(q->out_of_order) ? NULL : x->next;
     if (--x->pins || !x->finished) continue;
     if (x->previous) x->previous->next = x->next;
     else STORE(q->first_transfer, x->next);
@@ -250,29 +234,31 @@ static void poll_queue(Call *c, Queue *q, word ended_event, word opening) {
   if (dead) let_go_of(dead);
 }
 
-static void poll_all(Call *c, word ended_event, word opening) {
+void reveal_transfers(Call *c, word ended_event) {
   if (!LOAD(unfinished)) return;
   for (Queue *q = LOAD(all_queues); q; q = q->next)
-    if (LOAD(q->first_transfer)) poll_queue(c, q, ended_event, opening);
+    if (LOAD(q->first_transfer)) poll_queue(c, q, ended_event);
 }
-
-void reveal_transfers(Call *c, word ended_event) { poll_all(c, ended_event, 0); }
 
 // Needs objects_lock, so that a thread which opens a gate afterwards sees the call.
-void unsure_call_begins(Call *c) {
-  c->command.unsure = true, c->command.newest_gate = gate_serial;
-  c->thread->unsure_calls++, ADD(unsure_begun, 1);
-}
+void unsure_call_begins(Call *c) { c->command.unsure = true, c->thread->unsure_calls++, ADD(unsure_begun, 1); }
 
 void unsure_call_ends(Call *c) { c->thread->unsure_calls--, ADD(unsure_ended, 1); }
 
 // Another thread may have copied a source too early and not yet listed its transfer. The wait for it is
 // limited, because it may need a lock of the driver's under which this thread runs a callback.
-void resend_gated_writes(Call *c, Gate gate) {
+void release_transfers(Call *c, Opening opening) {
   word others = LOAD(unsure_begun) - c->thread->unsure_calls;
   for (int naps = 0; LOAD(unsure_ended) < others && naps < 10000; naps++) usleep(50);
-  unpark(gate.event);
-  poll_all(c, 0, gate.serial);
+  bool any_source = false;
+  for (Held *h = opening.held, *next; h; h = next) {
+    next = h->next, any_source |= h->transfer->source.address != 0;
+    release(c, h->transfer);
+  }
+  if (opening.early && any_source)
+    emit_note(c->thread, NOTE_APPROXIMATE,
+              "a user event was set to an error while transfers waited for another one too; if the driver still ran "
+              "them, the trace may lack what they sent");
 }
 
 static void add_mapping(Mapping *m) {

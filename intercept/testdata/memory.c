@@ -70,6 +70,38 @@ static void unordered_gates(void) {
   }
 }
 
+// Each write's source is final only before the last of the user events that hold it back: two in its own list,
+// two through another queue's marker, or one through a barrier. An unmap follows, behind two more.
+static void several_gates(void) {
+  cl_command_queue unordered = NEW(clCreateCommandQueue, cl.context, cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  cl_mem buffer = counting_buffer(N, 0);
+  for (cl_uint way = 0; way < 4; way++) {
+    cl_event gates[2] = {NEW(clCreateUserEvent, cl.context), NEW(clCreateUserEvent, cl.context)}, marker;
+    cl_uint value = 0, *source = &value;
+    if (way == 0) TRY(clEnqueueWriteBuffer(unordered, buffer, CL_FALSE, 0, 4, source, 2, gates, NULL));
+    if (way == 1) {
+      TRY(clEnqueueMarkerWithWaitList(cl.queue, 2, gates, &marker));
+      TRY(clFlush(cl.queue));
+      TRY(clEnqueueWriteBuffer(unordered, buffer, CL_FALSE, 4, 4, source, 1, &marker, NULL));
+    }
+    if (way == 2) {
+      TRY(clEnqueueBarrierWithWaitList(unordered, 1, &gates[0], NULL));
+      TRY(clEnqueueWriteBuffer(unordered, buffer, CL_FALSE, 8, 4, source, 1, &gates[1], NULL));
+    }
+    if (way == 3) {
+      source = NEW(clEnqueueMapBuffer, unordered, buffer, CL_TRUE, CL_MAP_WRITE, 12, 4, 0, NULL, NULL);
+      TRY(clEnqueueUnmapMemObject(unordered, buffer, source, 2, gates, NULL));
+    }
+    TRY(clSetUserEventStatus(gates[1], CL_COMPLETE));
+    *source = 7 + way;
+    TRY(clSetUserEventStatus(gates[0], CL_COMPLETE));
+    TRY(clFinish(unordered));
+  }
+  cl_uint values[4];
+  TRY(clEnqueueReadBuffer(cl.queue, buffer, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL));
+  for (cl_uint i = 0; i < COUNT(values); i++) EXPECT(values[i] == 7 + i);
+}
+
 // A copy between two places on the host gets its source only just before its gate opens.
 static void late_host_copy(void) {
   cl_uint source = 0, destination = 0;
@@ -113,5 +145,6 @@ static void unknown_extension(void) {
   EXPECT(set && set(NULL, NULL) == CL_INVALID_MEM_OBJECT);
 }
 
-SCENARIOS(SCENARIO(freed_destinations), SCENARIO(late_sources), SCENARIO(unordered_gates), SCENARIO(late_host_copy),
-          SCENARIO(shared_memory), SCENARIO(native_kernel), SCENARIO(system_svm), SCENARIO(unknown_extension))
+SCENARIOS(SCENARIO(freed_destinations), SCENARIO(late_sources), SCENARIO(unordered_gates), SCENARIO(several_gates),
+          SCENARIO(late_host_copy), SCENARIO(shared_memory), SCENARIO(native_kernel), SCENARIO(system_svm),
+          SCENARIO(unknown_extension))
