@@ -45,7 +45,8 @@ type allocations struct {
 	// version changes when one is made, freed or named.
 	version int
 	// recent holds the last that were freed, since pointers to them may linger in memory.
-	recent []*allocation
+	recent    []*allocation
+	heldFrees []heldFree
 }
 
 // pointee finds the allocation that an address points into or just past.
@@ -220,19 +221,41 @@ func (e *engine) onFree(c *call) error {
 	if c.Status != 0 {
 		return nil
 	}
+	var behind *gate
 	if c.Func.Command != api.NoCommand {
 		if err := e.skipCommand(c); err != nil {
 			return err
 		}
+		behind = c.queue().latest
 	}
 	for _, address := range trace.Frees(c.Call) {
-		if a := e.allocations.find(address); a != nil && a.address == address {
-			if err := e.free(a); err != nil {
-				return err
-			}
+		if a := e.allocations.find(address); a == nil || a.address != address {
+			continue
+		} else if behind.holder() != nil {
+			e.allocations.heldFrees = append(e.allocations.heldFrees, heldFree{a, behind})
+		} else if err := e.free(a); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// heldFree is an allocation whose freeing a user event holds back. Until then the program may use it.
+type heldFree struct {
+	*allocation
+	behind *gate
+}
+
+// freeReleased frees the allocations whose user events have been set.
+func (e *engine) freeReleased() (err error) {
+	e.allocations.heldFrees = slices.DeleteFunc(e.allocations.heldFrees, func(h heldFree) bool {
+		due := h.behind.holder() == nil
+		if due && !h.freed {
+			err = cmp.Or(err, e.free(h.allocation))
+		}
+		return due
+	})
+	return err
 }
 
 // free gives an allocation back once no command can use it. If one that is held back might, it stays.

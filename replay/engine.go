@@ -30,21 +30,23 @@ type engine struct {
 	ahead    lookahead
 	open     map[int64]func() error // the split calls under way, with what to do at their exits
 
-	objects  objects
-	queues   []*queue
-	unset    int  // user events
-	aborted  bool // a user event was set to an error, so commands may fail
-	programs trace.Programs
+	objects    objects
+	queues     []*queue
+	unset      int      // user events
+	aborted    bool     // a user event was set to an error, so commands may fail
+	calledBack []*event // the last events whose callbacks have begun
+	programs   trace.Programs
 	// constants holds the specialization constants with which each IL was last built, for its binaries.
 	constants map[string][]*trace.Call
 
-	host        hostMemory
-	staging     staging
-	allocations allocations
-	shared      sharedMemory
-	steps       steps
-	alone       soloist
-	order       ordering
+	host         hostMemory
+	staging      staging
+	writtenSizes map[uint64]bool // of the large blocking writes
+	allocations  allocations
+	shared       sharedMemory
+	steps        steps
+	alone        soloist
+	order        ordering
 	// earlierCounts holds those of all launches so far, in a run on poison.
 	earlierCounts map[uint64]bool
 }
@@ -54,7 +56,7 @@ var errStopped = errors.New("stopped")
 
 func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *timesByKernel) *engine {
 	e := &engine{job: j, file: file, plan: p, target: t, watch: w, times: times, bursts: j.allowsBursts(),
-		attached: attachments{}, open: map[int64]func() error{}, constants: map[string][]*trace.Call{}}
+		attached: attachments{}, open: map[int64]func() error{}, constants: map[string][]*trace.Call{}, writtenSizes: map[uint64]bool{}}
 	e.report.Adaptations = slices.Clone(t.adaptations)
 	for id, d := range t.devices {
 		e.objects.add(id, &deviceObject{object{kind: api.Device, platform: d.platform, handle: d.handle, permanent: true}, d})
@@ -226,7 +228,7 @@ func handle(handler func(*engine, *call) error, ids ...api.ID) {
 
 func init() {
 	// What a callback did is in the trace as calls of their own.
-	handle(func(*engine, *call) error { return nil }, api.ClSetEventCallback, api.ClSetMemObjectDestructorCallback,
+	handle(func(*engine, *call) error { return nil }, api.ClSetMemObjectDestructorCallback,
 		api.ClSetContextDestructorCallback, api.ClSetProgramReleaseCallback)
 }
 

@@ -62,6 +62,28 @@ func init() {
 	handle((*engine).createUserEvent, api.ClCreateUserEvent)
 	handle((*engine).setUserEvent, api.ClSetUserEventStatus)
 	handle((*engine).waitForEvents, api.ClWaitForEvents)
+	handle((*engine).setCallback, api.ClSetEventCallback)
+}
+
+// setCallback installs none, but keeps the event as the driver did: the program may release it at once, and
+// still learn of its end.
+func (e *engine) setCallback(c *call) error {
+	c.objects[0].base().refs++
+	return nil
+}
+
+// onCallback drops the reference of a callback that began a while ago. The trace does not say when one returns.
+func (e *engine) onCallback(v *event) error {
+	const mayOverlap = 256
+	if e.calledBack = append(e.calledBack, v); len(e.calledBack) <= mayOverlap {
+		return nil
+	}
+	v, e.calledBack = e.calledBack[0], e.calledBack[1:]
+	if v.refs == 0 {
+		return nil // the program released it too often
+	}
+	v.refs--
+	return e.collect(v)
 }
 
 func (e *engine) createUserEvent(c *call) error {
@@ -87,7 +109,7 @@ func (e *engine) setUserEvent(c *call) error {
 	if e.job.Racing != nil {
 		return e.takeTurns(c)
 	}
-	return cmp.Or(e.closeUnmapped(), e.resumeAlone(), e.checkpoint())
+	return cmp.Or(e.closeUnmapped(), e.resumeAlone(), e.checkpoint(), e.freeReleased())
 }
 
 // wait waits for an event's command.
@@ -126,7 +148,7 @@ func (e *engine) waitForEvents(c *call) error {
 }
 
 // onQuery skips a query, but waits if its answer told the program that a command had ended.
-func (e *engine) onQuery(c *call) error {
+func (e *engine) onQuery(c *call) (err error) {
 	ended := false
 	switch c.Func.ID {
 	case api.EventCallback:
@@ -137,14 +159,18 @@ func (e *engine) onQuery(c *call) error {
 	case api.ClGetEventProfilingInfo:
 		ended = c.Arg("param_name").Word >= api.CL_PROFILING_COMMAND_END
 	}
-	if !ended || !c.Succeeded() {
+	if !ended && c.Func.ID != api.EventCallback || !c.Succeeded() {
 		return nil
 	}
+	v, known := e.objects.get(c.Args[0].Object()).(*event)
 	// A driver may answer too early, and a user event's callback may run inside the call that sets it.
-	if v, ok := e.objects.get(c.Args[0].Object()).(*event); ok && v.gate.holder() == nil {
-		return e.learn(v)
+	if known && ended && v.gate.holder() == nil {
+		err = e.learn(v)
 	}
-	return nil
+	if known && err == nil && c.Func.ID == api.EventCallback {
+		err = e.onCallback(v)
+	}
+	return err
 }
 
 // duration returns how long an ended command ran, if the driver says.

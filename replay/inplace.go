@@ -9,7 +9,8 @@ import (
 
 // A staged write copies its bytes twice: out of the trace, and into the buffer. A CPU's buffers lie in the host's
 // memory, so there a large write is unpacked straight into a mapping. That is done only on the recorded driver:
-// on another, a fault of clEnqueueWriteBuffer must show.
+// on another, a fault of clEnqueueWriteBuffer must show. So that one shows here too, the first write of each size
+// is made as it was.
 
 // writesInPlace reports whether the target is one on which large writes are made through a mapping.
 func (e *engine) writesInPlace(d *device) bool {
@@ -22,6 +23,10 @@ func (e *engine) writesInPlace(d *device) bool {
 func (e *engine) canWriteInPlace(c *call, t *transfer) bool {
 	size := t.shape.Size()
 	if size < worthFetching || c.Func.ID != api.ClEnqueueWriteBuffer || !c.Succeeded() || !c.Blocks() || len(c.memory) != 1 {
+		return false
+	}
+	if !e.writtenSizes[size] {
+		e.writtenSizes[size] = true
 		return false
 	}
 	_, resent := e.plan.lastInputs[c.Index]

@@ -66,6 +66,7 @@ func TestScenarios(t *testing.T) {
 		{"shared/buffer_on_svm", pocl, intel, ""},
 		{"shared/host_writes_between_launches", pocl, intel, ""},
 		{"shared/host_writes_before_gate_opens", pocl, intel, ""},
+		{"shared/freed_behind_gate", pocl7, intel, ""},
 		{"shared/host_writes_beside_kernel", pocl, nil, ""},
 		{"shared/host_writes_between_bytes", pocl, nil, ""},
 		{"shared/half_overwritten_pointers", pocl, nil, ""},

@@ -83,6 +83,15 @@ void gate_opening(Call *c, word event, word status) {
   Opening opening = gate_open(gate_of(event), event, (int32_t)status < 0);
   pthread_mutex_unlock(&objects_lock);
   if (!opening.opened) return;
-  release_transfers(c, opening);
+  await_unsure_calls(c);
   if (LOAD(outstanding)) shared_memory_submit(c);
+  bool any_sends = false;
+  for (Held *h = opening.held, *next; h; h = next) {
+    next = h->next, any_sends |= h->sends;
+    h->release(c, h->owner);
+  }
+  if (opening.early && any_sends)
+    emit_note(c->thread, NOTE_APPROXIMATE,
+              "a user event was set to an error while transfers waited for another one too; if the driver still ran "
+              "them, the trace may lack what they sent");
 }

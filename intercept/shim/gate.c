@@ -62,10 +62,13 @@ Gate gate_join(Gate a, Gate b) {
   return (Gate){join, join->serial};
 }
 
-bool gate_hold(Gate gate, Held *held) {
-  if (!gate_closed(gate)) return false;
-  held->next = gate.node->held, gate.node->held = held;
-  return true;
+void gate_hold(Call *c, Held *held) {
+  Gate gate = c->command.gate;
+  pthread_mutex_lock(&objects_lock);
+  bool closed = gate_closed(gate);
+  if (closed) held->next = gate.node->held, gate.node->held = held;
+  pthread_mutex_unlock(&objects_lock);
+  if (!closed) held->release(c, held->owner); // another thread is opening it
 }
 
 // An error ends the commands behind an event at once, whatever else they wait for.

@@ -36,12 +36,14 @@ Queue *find_queue(word handle);
 Queue *add_queue(word handle);
 void queues_forget(void);
 
-// gate.c. All need objects_lock.
+// gate.c. All but the last need objects_lock.
 
-// Held is a transfer's place in the list of those that wait for a gate.
+// Held is work that is due just before a gate opens.
 typedef struct Held {
   struct Held *next;
-  struct Transfer *transfer;
+  void (*release)(Call *c, void *owner);
+  void *owner;
+  bool sends;
 } Held;
 
 typedef struct {
@@ -54,8 +56,8 @@ extern word closed_gates; // user events
 Gate gate_for_user_event(word event);
 bool gate_closed(Gate gate);
 Gate gate_join(Gate a, Gate b);
-bool gate_hold(Gate gate, Held *held); // false if it is open
 Opening gate_open(Gate gate, word event, bool error);
+void gate_hold(Call *c, Held *held); // behind the gate of the call's command
 
 // event.c. All but the first two need objects_lock.
 
@@ -86,7 +88,7 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible);
 void reveal_transfers(Call *c, word ended_event);
 void unsure_call_begins(Call *c);
 void unsure_call_ends(Call *c);
-void release_transfers(Call *c, Opening opening);
+void await_unsure_calls(Call *c);
 void drop_transfers(Call *c, word address, word size); // needs memory_lock
 void transfers_forget(void);
 

@@ -148,9 +148,24 @@ void freeing(Call *c, word address) {
   pthread_mutex_unlock(&memory_lock);
 }
 
+typedef struct {
+  Held held;
+  word address;
+} HeldFree;
+
+static void free_at_last(Call *c, void *held_free) { freeing(c, ((HeldFree *)held_free)->address), free(held_free); }
+
+// The program may go on using memory for as long as a user event holds its freeing back.
+static void freeing_behind_gate(Call *c, word address) {
+  HeldFree *f = allocate(sizeof *f);
+  *f = (HeldFree){{.release = free_at_last, .owner = f}, address};
+  gate_hold(c, &f->held);
+}
+
 // A callback takes over the freeing, and calls clSVMFree itself.
 void freeing_later(Call *c, word pointer_count, word pointers, word *fn, word *user_data) {
   if (*fn) watch_svm_free(fn, user_data);
   else if (array_span(c, pointers, pointer_count, sizeof(word)).size != SPAN_UNREAD)
-    for (word i = 0; i < pointer_count; i++) freeing(c, load(pointers + i * sizeof(word)));
+    for (word i = 0; i < pointer_count; i++)
+      (c->command.gate.serial ? freeing_behind_gate : freeing)(c, load(pointers + i * sizeof(word)));
 }

@@ -150,7 +150,8 @@ static void enlist(Transfer *x) {
 }
 
 // Takes a transfer back from its gate, which is about to open.
-static void release(Call *c, Transfer *x) {
+static void release(Call *c, void *transfer) {
+  Transfer *x = transfer;
   // A failure further up may have ended the command, and the program may then have freed its source.
   bool sends = x->source.address && event_status(x->event) > CL_RUNNING;
   pthread_mutex_lock(&memory_lock);
@@ -176,7 +177,7 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible) {
   spare = x->next;
   *x = (Transfer){.key = {m->destination.address, c->token},
                   .tree = tree,
-                  .held.transfer = x,
+                  .held = {NULL, release, x, m->source.address != 0},
                   .queue = q,
                   .event = event,
                   .kind = m->kind,
@@ -191,11 +192,7 @@ void follow_transfer(Call *c, Queue *q, word event, bool visible) {
   ADD(q->unfinished_transfers, 1);
   ADD(unfinished, 1);
   pthread_mutex_unlock(&memory_lock);
-  if (!gated) return;
-  pthread_mutex_lock(&objects_lock);
-  bool held = gate_hold(m->gate, &x->held);
-  pthread_mutex_unlock(&objects_lock);
-  if (!held) release(c, x); // another thread is opening the gate
+  if (gated) gate_hold(c, &x->held);
 }
 
 static void let_go_of(Transfer *dead) {
@@ -247,18 +244,9 @@ void unsure_call_ends(Call *c) { c->thread->unsure_calls--, ADD(unsure_ended, 1)
 
 // Another thread may have copied a source too early and not yet listed its transfer. The wait for it is
 // limited, because it may need a lock of the driver's under which this thread runs a callback.
-void release_transfers(Call *c, Opening opening) {
+void await_unsure_calls(Call *c) {
   word others = LOAD(unsure_begun) - c->thread->unsure_calls;
   for (int naps = 0; LOAD(unsure_ended) < others && naps < 10000; naps++) usleep(50);
-  bool any_source = false;
-  for (Held *h = opening.held, *next; h; h = next) {
-    next = h->next, any_source |= h->transfer->source.address != 0;
-    release(c, h->transfer);
-  }
-  if (opening.early && any_source)
-    emit_note(c->thread, NOTE_APPROXIMATE,
-              "a user event was set to an error while transfers waited for another one too; if the driver still ran "
-              "them, the trace may lack what they sent");
 }
 
 static void add_mapping(Mapping *m) {

@@ -2167,8 +2167,8 @@ static COMPACT word record_clEnqueueSVMFree(void *fn, const word *a) {
   word (*driver)(word queue, word num_pointers, word pointers, word pfn_notify, word user_data, word num_events, word wait_list, word event) = fn;
   Call c;
   if (!call_begin(&c, FN_clEnqueueSVMFree, fn)) return driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);
-  freeing_later(&c, num_pointers, pointers, &pfn_notify, &user_data);
   command_prepare(&c, COMMAND_OTHER, queue, 0, 0, num_events, wait_list, &event);
+  freeing_later(&c, num_pointers, pointers, &pfn_notify, &user_data);
   if (LOAD(control->stacks)) record_stack(c.thread);
   call_enter(&c, a, 8, SPANS(array_span(&c, pointers, num_pointers, 8), array_span(&c, wait_list, num_events, 8)));
   c.result = (uint32_t)driver(queue, num_pointers, pointers, pfn_notify, user_data, num_events, wait_list, event);

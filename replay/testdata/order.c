@@ -63,6 +63,11 @@ static void on_done(cl_event event, cl_int status, void *flag) {
 }
 
 // Only a poll or a callback orders the work of one queue before the other's.
+static void retain_when_done(cl_event event, cl_int status, void *flag) {
+  TRY(clRetainEvent(event));
+  on_done(event, status, flag);
+}
+
 static void learnt_without_waiting(void) {
   cl_command_queue other = NEW(clCreateCommandQueue, cl.context, cl.device, 0);
   cl_mem buffer = counting_buffer(1 << 20, 1);
@@ -72,10 +77,16 @@ static void learnt_without_waiting(void) {
     TRY(clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
   mix_and_read(buffer);
   int flag = 0;
-  TRY(clSetEventCallback(mix_after(other, buffer, 2, NULL), CL_COMPLETE, on_done, &flag));
+  // The program gives the event up before it ends, and its callback takes it back.
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  done = mix_after(other, buffer, 2, gate);
+  TRY(clSetEventCallback(done, CL_COMPLETE, retain_when_done, &flag));
+  TRY(clReleaseEvent(done));
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
   TRY(clFlush(other));
   while (!__atomic_load_n(&flag, __ATOMIC_ACQUIRE)) usleep(200);
   mix_and_read(buffer);
+  TRY(clWaitForEvents(1, &done));
 }
 
 static cl_event all_done;

@@ -83,6 +83,17 @@ static void host_writes_before_gate_opens(void) {
   TRY(clFinish(cl.queue));
 }
 
+static void freed_behind_gate(void) {
+  cl_uint *values = fine_values(), *results = svm(0, SIZE), host[COUNT_OF];
+  cl_event gate = NEW(clCreateUserEvent, cl.context);
+  bump(values, COUNT_OF, gate, NULL);
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_FALSE, results, values, SIZE, 0, NULL, NULL));
+  TRY(clEnqueueSVMFree(cl.queue, 1, &(void *){values}, NULL, NULL, 0, NULL, NULL));
+  values[9] = 12345;
+  TRY(clSetUserEventStatus(gate, CL_COMPLETE));
+  TRY(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, host, results, SIZE, 0, NULL, NULL));
+}
+
 // The host fills one half of an allocation while a kernel is at work on the other.
 static void host_writes_beside_kernel(void) {
   cl_uint *values = fine_values();
@@ -182,4 +193,5 @@ static void usm_inside_arguments(void) {
 SCENARIOS(SCENARIO(coarse_with_pointers), SCENARIO(buffer_on_svm), SCENARIO(double_buffered),
           SCENARIO(host_writes_between_launches), SCENARIO(host_writes_before_gate_opens),
           SCENARIO(host_writes_beside_kernel), SCENARIO(host_writes_between_bytes), SCENARIO(refused_ranges),
-          SCENARIO(usm_inside_arguments), SCENARIO(half_overwritten_pointers), SCENARIO(few_pages_of_many))
+          SCENARIO(usm_inside_arguments), SCENARIO(half_overwritten_pointers), SCENARIO(few_pages_of_many),
+          SCENARIO(freed_behind_gate))
