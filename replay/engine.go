@@ -181,12 +181,11 @@ func (e *engine) atExit(c *call, finish func() error) error {
 // replay makes one call, if it changes anything.
 func (e *engine) replay(c *call) error {
 	f := c.Func
-	if !f.Hot {
-		e.followProgram(c)
-	}
-	switch {
-	case f.ID == api.ClSetKernelArg && c.Succeeded():
+	if f.ID == api.ClSetKernelArg && c.Succeeded() {
 		return e.setValue(c) // half of most traces, so it goes without bind
+	}
+	e.followProgram(c)
+	switch {
 	case f.Query || f.Pseudo():
 		return e.onQuery(c)
 	case f.Retain || f.Release:

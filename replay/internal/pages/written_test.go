@@ -3,8 +3,6 @@ package pages
 import (
 	"os"
 	"testing"
-
-	"github.com/cltape/cltape/intercept/cltest"
 )
 
 func TestEveryWriteIsFound(t *testing.T) {
@@ -34,7 +32,7 @@ func TestEveryWriteIsFound(t *testing.T) {
 				reported[at], total = true, total+1
 			}
 		}) {
-			cltest.Missing(t, "Linux 6.7 with userfaultfd allowed")
+			t.Skip("needs Linux 6.7 with userfaultfd allowed, which no package can give")
 		}
 		for _, at := range places {
 			if !reported[at] {
