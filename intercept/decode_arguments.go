@@ -148,15 +148,20 @@ func (d *decoder) crowd(rings []*ring, horizon uint64) bool {
 	if slices.Sort(kernels); len(slices.Compact(kernels)) < count {
 		d.pause = sharedKernelPause
 		return false
+	} else if count == 0 {
+		return false
 	}
+	d.announce()
+	// The threads get their room back first, since writing may have to wait for the disk.
 	for _, r := range rings {
 		if r.run.encoded.Len() > 0 {
-			d.announce()
-			d.out.WriteArgumentRun(&r.run.encoded)
 			r.skipRun()
 		}
 	}
-	return count > 0
+	for _, r := range rings {
+		d.out.WriteArgumentRun(&r.run.encoded)
+	}
+	return true
 }
 
 // encodeRuns fills each ring's run with its calls before until, and returns the time of the first other record.

@@ -43,7 +43,7 @@ type walk struct {
 }
 
 func newWalk(file *trace.File, anyOrder bool) walk {
-	return walk{file: file, reader: file.Reader(), anyOrder: anyOrder, freed: func(place) {}, launch: noLaunch}
+	return walk{file: file, reader: file.SerialReader(), anyOrder: anyOrder, freed: func(place) {}, launch: noLaunch}
 }
 
 // next returns the next record after applying it, or nil. It skips entries, Facts and Timings, and
