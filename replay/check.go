@@ -46,7 +46,6 @@ type Findings struct {
 	Unlisted                      int64     // differences past the limit
 	Lenient                       bool      // retyped bytes passed only by the tolerance
 	Productive                    launchSet // the launches that are seen to have written something right
-	Idler                         string    // a kernel that may have done nothing to new memory that others use
 }
 
 // checkKey names a check in a way that all runs of a trace agree on.

@@ -11,8 +11,9 @@ import (
 
 // counts are the numbers of a launch from which the number of elements that it writes usually follows.
 type counts struct {
-	items  uint64
-	others []uint64 // its work-groups, its extent in each dimension, and its integer arguments
+	items     uint64
+	extents   []uint64 // in each dimension, and in work-groups
+	arguments []uint64
 }
 
 // countsOf returns those of a launch in a run on poison, and otherwise nil.
@@ -24,15 +25,15 @@ func (e *engine) countsOf(c *call, k *kernel) *counts {
 	for i := range min(c.Arg("global_size").Len(), int(c.Arg("work_dim").Word)) {
 		global := c.Arg("global_size").At(i)
 		n.items, groups = n.items*global, groups*global/cmp.Or(c.Arg("local_size").At(i), global, 1)
-		n.others = append(n.others, global, global+c.Arg("global_offset").At(i))
+		n.extents = append(n.extents, global, global+c.Arg("global_offset").At(i))
 	}
-	n.others = append(n.others, groups)
+	n.extents = append(n.extents, groups)
 	const enough = 64
-	for i := 0; i < len(k.args) && len(n.others) < enough; i++ {
+	for i := 0; i < len(k.args) && len(n.arguments) < enough; i++ {
 		if a := &k.args[i]; a.object == nil && len(a.addresses) == 0 {
 			// A vector or a struct may hold sizes too.
 			for word := range slices.Chunk(a.value.Data[:min(len(a.value.Data), 64)], 4) {
-				n.others = append(n.others, trace.Number(word))
+				n.arguments = append(n.arguments, trace.Number(word))
 			}
 		}
 	}
@@ -40,7 +41,7 @@ func (e *engine) countsOf(c *call, k *kernel) *counts {
 	if e.earlierCounts == nil {
 		e.earlierCounts = map[uint64]bool{}
 	}
-	for _, count := range append(n.others, n.items) {
+	for _, count := range slices.Concat(n.extents, n.arguments, []uint64{n.items}) {
 		if len(e.earlierCounts) < maxRemembered {
 			e.earlierCounts[count] = true
 		}
@@ -57,18 +58,25 @@ const (
 	exactFit     // it is one of the launch's counts
 )
 
-func (e *engine) fit(w writer, written uint64) fit {
+// spans reports whether a number is that of the launch's work-items, or one of its arguments.
+func (n *counts) spans(number uint64) bool {
+	return n != nil && (number == n.items || slices.Contains(n.arguments, number))
+}
+
+// fit judges a number of written elements. In an array that is short of them, one row or one work-group is just
+// what a driver that stops early leaves.
+func (e *engine) fit(w writer, written uint64, short bool) fit {
 	n := w.counts
 	switch {
 	case n == nil: // the launch is in a command buffer
 		return looseFit
-	case written == n.items || slices.Contains(n.others, written):
+	case n.spans(written) || !short && slices.Contains(n.extents, written):
 		return exactFit
 	case n.items == 0 || written%n.items == 0 || e.earlierCounts[written]:
 		return looseFit
 	}
 	const perItem = 16
-	numbers := slices.Concat(n.others, e.macroValues(w.signature))
+	numbers := slices.Concat(n.extents, n.arguments, e.macroValues(w.signature))
 	for _, a := range numbers {
 		if a > 0 && written%a == 0 && written/a <= perItem || slices.Contains(numbers, written-a) {
 			return looseFit

@@ -47,6 +47,7 @@ type engine struct {
 	steps        steps
 	alone        soloist
 	order        ordering
+	glances      []*glance
 	// earlierCounts holds those of all launches so far, in a run on poison.
 	earlierCounts map[uint64]bool
 }
@@ -68,6 +69,7 @@ func newEngine(j *job, file *trace.File, p *plan, t *target, w *watch, times *ti
 
 // run replays the trace, or as much of it as the job asks for.
 func (e *engine) run() error {
+	defer e.endGlances()
 	r := e.file.SerialReader()
 	var err error
 	for record := r.Next(); record != nil && err == nil && cl.Failed() == nil; record = r.Next() {

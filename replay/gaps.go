@@ -17,10 +17,15 @@ type gap struct {
 	Blank, First, Data bool
 
 	compare.Gaps
-	Fit fit // if they are Alike
+	// Short says that the array is as long as the launch is wide, and yet has elements that were not written.
+	Short bool
+	Fit   fit // if they are Alike or Short
 	// Lucky counts the recorded bytes that happen to equal the poison.
 	Lucky uint64
 }
+
+// isSuspect reports whether the launch's own counts leave it open that results are missing.
+func (g *gap) isSuspect() bool { return (g.Alike || g.Short) && g.Fit != exactFit }
 
 // findGaps returns the gaps of a check.
 func (e *engine) findGaps(k *check) (gaps []gap) {
@@ -46,8 +51,9 @@ func (e *engine) findGaps(k *check) (gaps []gap) {
 			value, element := e.sizesOf(first.writer)
 			skip := min((first.base-first.offset)%value, g.Size)
 			g.Gaps = compare.FindGaps(expected[skip:], actual[skip:], int(value), int(element))
-			if g.Alike {
-				g.Fit = e.fit(first.writer, g.Written)
+			elements := g.Size / element
+			if g.Short = g.First && g.Bytes > 0 && g.Written < elements && first.counts.spans(elements); g.Alike || g.Short {
+				g.Fit = e.fit(first.writer, g.Written, g.Short)
 			}
 		}
 		for i := 0; i < len(actual) && e.job.Poison; i++ {

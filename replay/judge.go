@@ -44,6 +44,17 @@ func byKey(differences []difference) map[checkKey]difference {
 	return all
 }
 
+// sameAs reports whether two runs saw the same in a check.
+func (d difference) sameAs(other difference) bool {
+	return d.Differing == other.Differing && d.Hash == other.Hash && d.PeerHash == other.PeerHash && (d.Cause == outcome.Status) == (other.Cause == outcome.Status)
+}
+
+// newDifferences returns those of a run in which something differs, and not as it did in an earlier run.
+func newDifferences(run, earlier []difference) []difference {
+	known := byKey(earlier)
+	return slices.DeleteFunc(slices.Clone(run), func(d difference) bool { return d.sameAs(difference{}) || d.sameAs(known[d.Key]) })
+}
+
 func (s *session) judge(r *report) *outcome.Result {
 	j, faults := s.weigh(r)
 	if j.followRaces(faults) {
@@ -100,8 +111,20 @@ func (s *session) withdrawGuesses(r *report) {
 		return
 	}
 	plain, err := s.again(func(j *job) { j.NoGuesses = true })
-	if err == nil && !slices.ContainsFunc(plain.Differences, func(d difference) bool { return d.Differing > d.Zeros || d.Shared }) {
-		s.job.NoGuesses, r.Findings = true, plain.Findings
+	if err != nil || slices.ContainsFunc(plain.Differences, func(d difference) bool { return d.Differing > d.Zeros || d.Shared }) {
+		return
+	}
+	// What does not come back with the guesses was not their doing.
+	if guessing, err := s.again(func(*job) {}); err == nil && len(newDifferences(r.Differences, guessing.Differences)) == 0 {
+		s.job.NoGuesses = true
+		s.adopt(r, plain)
+	}
+}
+
+// adopt takes the results of a further run for those of the first.
+func (s *session) adopt(first, further *report) {
+	if first.Findings = further.Findings; s.job.recording() {
+		first.Remarks = addOnce(first.Remarks, "the verdict is that of a further run; the new trace holds the first, whose results may differ")
 	}
 }
 
@@ -130,7 +153,7 @@ func (j *judgement) rerun(last int64, change func(*job)) *rerun {
 func (j *judgement) explain(faults []difference) []difference {
 	if len(faults) == 0 && len(j.result.Irreproducible) == 0 {
 		// What only a later run of --repeat got wrong varies by definition.
-		faults = slices.DeleteFunc(slices.Clone(j.first.Later), func(d difference) bool { return d.Cause != outcome.Status && d.Differing == d.Zeros || d.Guessed })
+		faults = slices.Clone(j.first.Later)
 		for i := range faults {
 			faults[i].Cause, faults[i].Explanation = outcome.Nondeterministic, "the first run was right, and a later one was not"
 		}
@@ -185,7 +208,7 @@ func (j *judgement) findVarying(faults []difference) map[string]bool {
 			break
 		}
 		for _, d := range faults {
-			if now := again.byKey[d.Key]; now.Hash != d.Hash || now.Differing != d.Differing || now.PeerHash != d.PeerHash {
+			if !d.sameAs(again.byKey[d.Key]) {
 				varying[d.Kernel] = true
 			}
 		}

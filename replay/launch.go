@@ -50,7 +50,7 @@ func (e *engine) launch(c *call) error {
 	if e.job.Serial && err == nil {
 		err = e.drain()
 	}
-	return cmp.Or(err, e.afterRetyping(priors), e.glance(k, q), e.checkpoint())
+	return cmp.Or(err, e.afterRetyping(priors), e.glanceAfter(k, q), e.checkpoint())
 }
 
 // sampleOf decides whether a launch is timed.

@@ -9,7 +9,7 @@ import (
 // precedents is what a trace's own data says about some gaps.
 type precedents struct {
 	firstSeen map[[window]byte]int64 // the record in which each window of the gaps' samples first occurs, or 0
-	read      map[uint64]bool        // for the gaps' numbers of written elements, whether the program read that back
+	counts    map[uint64]bool        // for the gaps' numbers of written elements, whether the program sent or read that
 }
 
 // window is the size of the pieces in which data is recognised, and the least alignment that an allocator gives.
@@ -29,15 +29,15 @@ func findPrecedents(file *trace.File, differences []difference) precedents {
 	p := precedents{map[[window]byte]int64{}, map[uint64]bool{}}
 	for _, d := range differences {
 		for _, g := range d.Gaps {
-			if g.Alike && g.Fit != exactFit {
-				p.read[g.Written] = false
+			if g.isSuspect() {
+				p.counts[g.Written] = false
 				for _, w := range append(windows(g.Missing), windows(g.Beside)...) {
 					p.firstSeen[w] = 0
 				}
 			}
 		}
 	}
-	if len(p.read) == 0 {
+	if len(p.counts) == 0 {
 		return p
 	}
 	number := int64(0)
@@ -52,8 +52,8 @@ func findPrecedents(file *trace.File, differences []difference) precedents {
 
 // search looks through a record. What cannot be read shows nothing, and the replay has reported the damage.
 func (p *precedents) search(file *trace.File, m *trace.Memory, number int64) {
-	const smallRead = 64
-	isCount := (m.Role == trace.Output || m.Role == trace.Settled) && m.Blob.Size() <= smallRead
+	const small = 256 // a counter, or a block of parameters
+	isCount := m.Blob.Size() <= small
 	_ = file.VisitBlob(m.Blob, func(data []byte) error {
 		for w := range slices.Chunk(data, window) {
 			if len(w) < window {
@@ -63,10 +63,13 @@ func (p *precedents) search(file *trace.File, m *trace.Memory, number int64) {
 			}
 		}
 		for at := 0; isCount && at+4 <= len(data); at += 4 {
-			// The last of the prefix sums that place the elements may be one short of their number.
-			for _, count := range []uint64{trace.Number(data[at : at+4]), trace.Number(data[at:at+4]) + 1} {
-				if _, wanted := p.read[count]; wanted {
-					p.read[count] = true
+			counts := []uint64{trace.Number(data[at : at+4])}
+			if m.Role == trace.Output {
+				counts = append(counts, counts[0]+1) // the last of the prefix sums that place the elements may be one short
+			}
+			for _, count := range counts {
+				if _, wanted := p.counts[count]; wanted {
+					p.counts[count] = true
 				}
 			}
 		}
@@ -79,4 +82,4 @@ func (p *precedents) hasSeen(sample []byte, before int64) bool {
 	return slices.ContainsFunc(windows(sample), func(w [window]byte) bool { return p.firstSeen[w] > 0 && p.firstSeen[w] < before })
 }
 
-func (p *precedents) hasRead(count uint64) bool { return p.read[count] }
+func (p *precedents) hasCount(count uint64) bool { return p.counts[count] }

@@ -38,6 +38,7 @@ func worse(a, b *race) *race {
 type racing struct {
 	Unordered map[int64]race // by call
 	Order     []int64        // the calls whose commands are to run one after another
+	swaps     [][]int64      // a few unordered pairs, each in the order in which it did not run
 }
 
 // findRaces returns the commands that nothing orders, and the order in which all commands ran if there are any.
@@ -62,6 +63,13 @@ func findRaces(file *trace.File) *racing {
 	slices.SortFunc(x.Order, func(a, b int64) int {
 		return cmp.Or(cmp.Compare(timings[a].Start, timings[b].Start), cmp.Compare(a, b))
 	})
+	for _, i := range slices.Compact([]int{0, len(pairs) / 2, len(pairs) - 1}) {
+		swap := []int64{pairs[i][1], pairs[i][0]}
+		if timings[swap[0]].Start < timings[swap[1]].Start {
+			slices.Reverse(swap)
+		}
+		x.swaps = append(x.swaps, swap)
+	}
 	for _, pair := range pairs {
 		a, b := timings[pair[0]], timings[pair[1]]
 		r := race{Text: fmt.Sprintf("calls %d and %d use the same memory, and nothing orders the two", pair[0], pair[1])}
@@ -101,12 +109,22 @@ func (j *judgement) followRaces(faults []difference) (reordered bool) {
 		return false
 	}
 	j.races = run.Races
-	if x.Order == nil || slices.ContainsFunc(faults, func(d difference) bool { return j.raceBehind(&d) == nil }) {
+	if x.Order == nil || slices.ContainsFunc(faults, func(d difference) bool { return j.raceBehind(&d) == nil }) || !j.orderMatters(x, run, faults) {
 		return false
 	}
-	j.job.Racing, j.first.Findings, j.first.Later = x, run.Findings, nil
+	j.job.Racing, j.first.Later = x, nil
+	j.adopt(j.first, run.report)
 	j.first.Adaptations = append(j.first.Adaptations, "commands run one at a time in the recorded order, since "+j.raceBehind(&faults[0]).Text)
 	return true
+}
+
+// orderMatters reports whether swapping two unordered commands changes a result that was wrong. If not, they may
+// well keep to different parts of their memory, and the run in the recorded order only missed a fault.
+func (j *judgement) orderMatters(x *racing, ordered *rerun, faults []difference) bool {
+	return slices.ContainsFunc(x.swaps, func(swap []int64) bool {
+		swapped := j.rerun(faults[len(faults)-1].Key.Record, func(job *job) { job.Racing = &racing{Order: swap} })
+		return swapped != nil && slices.ContainsFunc(faults, func(d difference) bool { return !swapped.byKey[d.Key].sameAs(ordered.byKey[d.Key]) })
+	})
 }
 
 // raceBehind returns the race that a difference may come from, or nil.

@@ -109,6 +109,9 @@ func Run(ctx stdcontext.Context, file *trace.File, o Options, console Console) (
 			output, err = recording.Path, cmp.Or(err, recording.Err)
 		}
 	}
+	if info, statErr := os.Lstat(output); errors.Is(err, errInterrupted) && statErr == nil && info.Mode().IsRegular() {
+		_ = os.Remove(output) // it would pass for the whole replay
+	}
 	if err != nil {
 		return nil, s.pinpoint(err)
 	}

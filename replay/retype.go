@@ -2,6 +2,8 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/cltape/cltape/replay/internal/spans"
@@ -151,9 +153,22 @@ func (e *engine) divide(writers *spans.Map[writer], former writer, now spans.Spa
 
 // settleTypes judges again by what launches really changed, if retyped bytes passed only by the tolerance.
 func (s *session) settleTypes(r *report) {
-	if r.Lenient && !s.job.Watchful {
-		if watched, err := s.again(func(j *job) { j.Watchful = true }); err == nil {
-			s.job.Watchful, r.Findings = true, watched.Findings
+	if !r.Lenient || s.job.Watchful {
+		return
+	}
+	watched, err := s.again(func(j *job) { j.Watchful = true })
+	if err != nil {
+		return
+	}
+	// That run only adds to what the first found, which it may not have repeated.
+	merged := byKey(r.Differences)
+	for _, d := range watched.Differences {
+		if old, known := merged[d.Key]; !known || d.Differing > old.Differing {
+			merged[d.Key] = d
 		}
 	}
+	r.Differences = slices.SortedFunc(maps.Values(merged), func(a, b difference) int {
+		return cmp.Or(cmp.Compare(a.Key.Record, b.Key.Record), cmp.Compare(a.Key.Storage, b.Key.Storage), cmp.Compare(a.Offset, b.Offset))
+	})
+	s.job.Watchful, r.Unlisted, r.Tolerated, r.Lenient = true, max(r.Unlisted, watched.Unlisted), watched.Tolerated, watched.Lenient
 }

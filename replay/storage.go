@@ -31,9 +31,10 @@ type storage struct {
 	// holdsPointers says that a kernel may get from it to other allocations.
 	holdsPointers bool
 	dirty         bool // it is in steps.dirty
-	freshness
-	race     *race // the worst that its bytes may depend on, in a run that follows races
-	mappings []*mapping
+	fresh         bool // it was filled, and no launch could write it since
+	glance        *glance
+	race          *race // the worst that its bytes may depend on, in a run that follows races
+	mappings      []*mapping
 }
 
 // writer is the last launch that could write some bytes. The zero value stands for the host.
@@ -62,9 +63,8 @@ func (s *storage) gone() bool {
 	return s.allocation != nil && s.allocation.freed || s.memory != nil && s.memory.handle == 0
 }
 
-// transfer copies between a range and the host on one of the context's own queues, and waits. The range of an
-// image is all of it.
-func (s *storage) transfer(queue *uint64, offset uint64, data []byte, write bool) error {
+// transfer copies between a range and the host, and waits. The range of an image is all of it.
+func (s *storage) transfer(offset uint64, data []byte, write bool) error {
 	x, size, host := s.context, uint64(len(data)), cl.Address(data)
 	pick := func(read, written api.ID) api.ID {
 		if write {
@@ -82,25 +82,25 @@ func (s *storage) transfer(queue *uint64, offset uint64, data []byte, write bool
 		copy(data, cl.At(a.ours+offset, size))
 		return nil
 	case a != nil && write:
-		return x.platform.Do(a.copier(), x.ownQueue(queue), 1, a.ours+offset, host, size)
+		return x.platform.Do(a.copier(), x.ownQueue(&x.side), 1, a.ours+offset, host, size)
 	case a != nil:
-		return x.platform.Do(a.copier(), x.ownQueue(queue), 1, host, a.ours+offset, size)
+		return x.platform.Do(a.copier(), x.ownQueue(&x.side), 1, host, a.ours+offset, size)
 	case s.memory.image != nil:
-		return x.platform.Do(pick(api.ClEnqueueReadImage, api.ClEnqueueWriteImage), x.ownQueue(queue), s.memory.handle, 1,
+		return x.platform.Do(pick(api.ClEnqueueReadImage, api.ClEnqueueWriteImage), x.ownQueue(&x.side), s.memory.handle, 1,
 			cl.List(0, 0, 0), cl.List(s.memory.image.extent[:]...), 0, 0, host)
 	}
-	return x.platform.Do(pick(api.ClEnqueueReadBuffer, api.ClEnqueueWriteBuffer), x.ownQueue(queue), s.memory.handle, 1, offset, size, host)
+	return x.platform.Do(pick(api.ClEnqueueReadBuffer, api.ClEnqueueWriteBuffer), x.ownQueue(&x.side), s.memory.handle, 1, offset, size, host)
 }
 
 // read returns a range as it is on the device. Commands that write it must have ended.
 func (s *storage) read(offset, size uint64) ([]byte, error) {
 	data := make([]byte, size)
-	return data, s.transfer(&s.context.side, offset, data, false)
+	return data, s.transfer(offset, data, false)
 }
 
 // write replaces a range on the device. Commands that use it must have ended.
 func (s *storage) write(offset uint64, data []byte) error {
-	err := s.transfer(&s.context.side, offset, data, true)
+	err := s.transfer(offset, data, true)
 	if x := s.context; err == nil && x.side != 0 && (s.allocation == nil || !s.allocation.direct) {
 		err = x.platform.Do(api.ClFinish, x.side) // a write may return once the driver has copied its source
 	}

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/cltape/cltape/replay/outcome"
@@ -17,10 +16,11 @@ import (
 //     kernels and, if this machine has it, the recorded device. If two drivers leave them alone, they are not.
 //  2. Garbage rarely resembles the results beside it, unless it is earlier data, which the trace may hold.
 //  3. A program that reads a partly written array knows where the results end. So their number is among the launch's
-//     counts, or is something that the program read back.
+//     counts, or is something that the program sent or read back.
 //
-// Bytes that look like results rule out a match unless their number is accounted for. They make a mismatch only with
-// all of the evidence, and never on the recorded device: there, the host's freed arrays are the likelier cause.
+// Unless that number is accounted for, a match is ruled out by bytes that look like results, and by any in an array
+// that has an element for each work-item. They make a mismatch only with all of the evidence, and never on the
+// recorded device: there, the host's freed arrays are the likelier cause.
 
 // runOnPoison makes the runs that show what was written, if that is in doubt.
 func (j *judgement) runOnPoison() {
@@ -28,17 +28,20 @@ func (j *judgement) runOnPoison() {
 	if j.job.Once || r.Isolated {
 		return
 	}
-	last, unwritten := int64(0), r.Idler != ""
+	last, unwritten := r.IdlersUsed, false
 	for _, d := range r.Differences {
 		if d.Guessed || d.Cause != outcome.Status && r.Filled {
-			last, unwritten = d.Key.Record, unwritten || d.Guessed || d.Zeros == d.Differing
+			last, unwritten = max(last, d.Key.Record), unwritten || d.Guessed || d.Zeros == d.Differing
 		}
 	}
-	if r.Idler != "" {
-		last = math.MaxInt64
-	}
+	onPoison := func(job *job) { job.Poison = true }
 	if last > 0 && r.Filled {
-		j.poisoned = j.rerun(last, func(job *job) { job.Poison = true })
+		j.poisoned = j.rerun(last, onPoison)
+	}
+	// Most idlers only wrote zeros. For one that wrote nothing, any later result may show it.
+	if r.Idler != "" && j.poisoned != nil && j.poisoned.Idler != "" {
+		last, unwritten = 0, true
+		j.poisoned = j.rerun(last, onPoison)
 	}
 	if j.poisoned != nil && len(j.poisoned.Differences) == 0 {
 		return
@@ -64,8 +67,10 @@ func (s *session) hasNoGarbage() bool {
 // given that the reference run wrote no more.
 func (j *judgement) asRecorded() bool { return j.faithful() || j.reference != nil && j.reference.Same }
 
-// driversAgree is asRecorded where this run had another device.
-func (j *judgement) driversAgree() bool { return j.asRecorded() && !j.first.Same }
+// driversAgree is asRecorded where this run had another driver.
+func (j *judgement) driversAgree() bool {
+	return j.asRecorded() && !j.first.Same && j.first.Devices[0].Platform != j.reference.Devices[0].Platform
+}
 
 // unwritten gives a difference that cause, and returns true.
 func (j *judgement) unwritten(d *difference, explanation string) bool {
@@ -113,7 +118,7 @@ func (j *judgement) isFault(d *difference) bool {
 		}
 		return j.unwritten(d, j.referenceWrites())
 	}
-	for i := 0; i < len(p.Gaps) && !j.driversAgree(); i++ {
+	for i := range p.Gaps {
 		if explanation := j.weighGap(d, &p.Gaps[i]); explanation != "" {
 			d.Launch, d.Kernel = p.Gaps[i].Launch, p.Gaps[i].Kernel
 			return j.unwritten(d, explanation)
@@ -138,6 +143,7 @@ func (j *judgement) referenceDoesBetter(p *difference) bool {
 
 // weighGap returns why a gap is a fault, if it is. If it may be, that rules out a match.
 func (j *judgement) weighGap(d *difference, g *gap) (explanation string) {
+	const chanceResemblance = 64 // so few bytes of garbage often look like anything
 	productive := j.first.Productive.has(g.Launch) || j.poisoned.Productive.has(g.Launch)
 	seen := j.precedents.hasSeen(g.Missing, d.Key.Record)
 	switch {
@@ -147,11 +153,13 @@ func (j *judgement) weighGap(d *difference, g *gap) (explanation string) {
 		j.doubt(fmt.Sprintf("kernel %s writes nothing of what is read from %s, so the recorded bytes are garbage or missing results", g.Kernel, d.Buffer))
 	case g.Blank && (g.First || !productive):
 		j.doubt(fmt.Sprintf("kernel %s does not write the zeros in %s here, and may have in the recording", g.Kernel, d.Buffer))
-	case !g.Alike || g.Fit == exactFit || j.precedents.hasRead(g.Written) || seen && !j.precedents.hasSeen(g.Beside, d.Key.Record):
-	case g.Regular && g.First && g.Fit == noFit && !seen && !j.asRecorded():
+	case g.Blank || j.driversAgree() || !g.isSuspect():
+	case j.precedents.hasCount(g.Written) || seen && !j.precedents.hasSeen(g.Beside, d.Key.Record):
+	case !g.Short && g.Bytes < chanceResemblance && j.asRecorded():
+	case g.Regular && g.Short && g.Fit == noFit && !seen && !j.asRecorded():
 		return fmt.Sprintf("only %d elements were written, which no size or argument of the launch accounts for, and the recording has more such results", g.Written)
 	default:
-		j.doubt(fmt.Sprintf("kernel %s leaves values in %s unwritten that look like its results in the recording; --against another driver tells whether they are", g.Kernel, d.Buffer))
+		j.doubt(fmt.Sprintf("kernel %s leaves values in %s unwritten that may be its results in the recording; --against another driver tells whether they are", g.Kernel, d.Buffer))
 	}
 	return ""
 }
@@ -163,7 +171,7 @@ func (j *judgement) isWrongGuess(d *difference) bool {
 		return j.unwritten(d, j.referenceWrites())
 	case more && j.reference.Same == j.first.Same: // between two devices, rounding alone could do that
 		return true
-	case d.Untouched && (j.reference == nil || !j.asRecorded()):
+	case d.Untouched && (j.reference == nil || !j.first.Same):
 		return j.unwritten(d, nothingWritten)
 	}
 	const guessed = "some bytes of shared memory changed while commands ran, and are taken for the host's writes"

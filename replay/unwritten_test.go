@@ -13,6 +13,11 @@ func faulty(env cltest.Env, macro string) cltest.Env {
 	return env.With("POCL_EXTRA_BUILD_FLAGS=-D" + macro)
 }
 
+// flaky returns PoCL with a fault that strikes once, in the first launch of the first run.
+func flaky(t *testing.T) cltest.Env {
+	return quirky(t, "flaky").With("QUIRK_FILE=" + filepath.Join(t.TempDir(), "struck"))
+}
+
 func TestKernelThatWritesNothing(t *testing.T) {
 	env := cltest.PoCL(t)
 	for _, name := range []string{"unwritten/ramp", "shared/host_writes_between_launches"} {
@@ -37,6 +42,7 @@ func TestDriverThatWritesTooLittle(t *testing.T) {
 		{"second_hand", "HALF", outcome.Unchecked, outcome.Mismatched},
 		{"two_outputs", "IDLE", outcome.Unchecked, outcome.Mismatched},
 		{"noise", "ALL_BUT_ONE", outcome.Unchecked, ""},
+		{"step_up", "HALF", outcome.Unchecked, ""},
 		{"shared", "HALF", outcome.Unchecked, ""},
 	} {
 		t.Run(c.name+"/"+c.macro, func(t *testing.T) {
@@ -57,8 +63,33 @@ func TestAlteredKernelThatWritesTooLittle(t *testing.T) {
 
 func TestDriverThatSkipsWorkOnce(t *testing.T) {
 	path := record(t, cltest.PoCL(t), "unwritten/guard_threads")
-	flaky := quirky(t, "flaky").With("QUIRK_FILE=" + filepath.Join(t.TempDir(), "struck"))
-	wantCause(t, replay(t, flaky, outcome.Mismatched, path), outcome.Unwritten)
+	wantCause(t, replay(t, flaky(t), outcome.Mismatched, path), outcome.Unwritten)
+}
+
+func TestFurtherRunsEraseNoFault(t *testing.T) {
+	env := cltest.PoCL(t)
+	replay(t, flaky(t), outcome.Mismatched, record(t, env, "races/halves"))
+	replay(t, flaky(t), outcome.Mismatched, record(t, env, "results/integers_then_two_types", "even"), "--build-options=-DERROR=1e-6f")
+	wantCause(t, replay(t, quirky(t, "drowsy"), outcome.Mismatched, record(t, env, "unwritten/ramp"), "--repeat=3"), outcome.Nondeterministic)
+}
+
+func TestOneDriverIsNoSecondOpinion(t *testing.T) {
+	path := record(t, cltest.PoCL(t), "unwritten/ramp")
+	replay(t, quirky(t, "idle").With("POCL_DEVICES=pthread basic"), outcome.Mismatched, path, "--device=basic")
+}
+
+func TestOneRowIsNoMatch(t *testing.T) {
+	replay(t, quirky(t, "one_row"), outcome.Unchecked, record(t, cltest.PoCL(t), "unwritten/grid"))
+}
+
+// A wait of the replay's own would hide a driver's faults in the order of commands.
+func TestGlanceAddsNoCall(t *testing.T) {
+	env, again := cltest.PoCL(t), filepath.Join(t.TempDir(), "again.cltape")
+	replay(t, env, outcome.Match, record(t, env, "unwritten/cleared_sum"), "-o", again)
+	f := cltest.Open(t, again)
+	if waits, reads := cltest.Calls(t, f, "clFinish"), cltest.Calls(t, f, "clEnqueueReadBuffer"); len(waits) != 0 || len(reads) != 1 {
+		t.Errorf("the replay made %d waits and %d reads, and the program one read", len(waits), len(reads))
+	}
 }
 
 func TestRecordedDeviceSettlesWhatIsWritten(t *testing.T) {
@@ -73,7 +104,7 @@ func TestRecordedDeviceSettlesWhatIsWritten(t *testing.T) {
 
 func TestZerosInNewMemoryNeedProof(t *testing.T) {
 	env := cltest.PoCL(t)
-	for _, name := range []string{"zeros", "cleared_sum"} {
+	for _, name := range []string{"zeros", "cleared_sum", "cleared_late"} {
 		t.Run(name, func(t *testing.T) {
 			path := record(t, env, "unwritten/"+name)
 			replay(t, env, outcome.Match, path)
@@ -104,7 +135,7 @@ func TestGarbageIsCountedAndNotBlamed(t *testing.T) {
 	home, away := cltest.PoCL(t).With("MALLOC_PERTURB_=51"), cltest.PoCL7(t)
 	for name, verdict := range map[string]outcome.Verdict{
 		"oversize": outcome.Match, "guard_threads": outcome.Match, "padded_structs": outcome.Match, "heap_junk": outcome.Match,
-		"compacted": outcome.Match, "padded_in_place": outcome.Match, "earlier_result": outcome.Match,
+		"compacted": outcome.Match, "limit_in_buffer": outcome.Match, "padded_in_place": outcome.Match, "earlier_result": outcome.Match,
 		"never_written": outcome.Unchecked, "from_garbage": outcome.Unchecked, "second_hand_garbage": outcome.Unchecked,
 		"borders": outcome.Unchecked, "named_limit": outcome.Unchecked,
 	} {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cltape/cltape/intercept/cltest"
 	"github.com/cltape/cltape/replay/outcome"
@@ -188,6 +189,23 @@ func TestDriverFailuresAreNamed(t *testing.T) {
 	env.Cltape(t, "replay", path, "--build-options=-Dintegers=1").Want(t, 2, "clBuildProgram", "does not build", "error")
 	// On a busy machine the limit may strike while the first kernel is compiled, so either may be named.
 	env.Cltape(t, "replay", path, "--build-options=-DSPIN", "--timeout=3s").Want(t, 2, "hung for 3s", "while running launch", "--timeout")
+}
+
+func TestInterruptedReplayLeavesNoTrace(t *testing.T) {
+	env, out := cltest.PoCL(t), filepath.Join(t.TempDir(), "again.cltape")
+	cmd := env.Command(t, cltest.Binary(t), "replay", record(t, env, "results/integers"), "--build-options=-DSPIN", "-o", out)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	deadline := time.Now().Add(time.Minute)
+	for _, err := os.Stat(out); err != nil && time.Now().Before(deadline); _, err = os.Stat(out) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	cmd.Process.Signal(os.Interrupt)
+	failure := cmd.Wait()
+	if _, err := os.Stat(out); failure == nil || err == nil {
+		t.Errorf("the replay ended with %v, and left its trace: %t", failure, err == nil)
+	}
 }
 
 func TestKernelsPrintOnce(t *testing.T) {

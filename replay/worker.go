@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/cltape/cltape/replay/internal/cl"
@@ -76,8 +75,12 @@ type report struct {
 	Filled bool // some memory began with the job's fill
 
 	Findings
-	Later []difference // those of the first repeat that has others than the first run
-	Races map[checkKey]race
+	// Later holds the differences of the first repeat that has others than the first run, without the first run's.
+	Later []difference
+	// Idler is a kernel that may have done nothing to new memory that others use. By the record IdlersUsed, they have.
+	Idler      string
+	IdlersUsed int64
+	Races      map[checkKey]race
 }
 
 // Work does the job that [Run] or [Devices] started this process for. It returns only if there is none.
@@ -198,9 +201,8 @@ func (e *engine) repeat(first *report, times *timesByKernel) error {
 		for _, k := range times.all {
 			k.endRun()
 		}
-		same := func(a, b difference) bool { return a.Key == b.Key && a.Hash == b.Hash && a.Differing == b.Differing }
-		if first.Later == nil && !slices.EqualFunc(first.Differences, e.report.Differences, same) {
-			first.Later = e.report.Differences
+		if len(first.Later) == 0 {
+			first.Later = newDifferences(e.report.Differences, first.Differences)
 		}
 	}
 	return err

@@ -6,6 +6,8 @@
 //   tire       the 500th launch fails
 //   idle       no launch runs
 //   flaky      one launch, which makes the file QUIRK_FILE, runs only half of its work-items
+//   drowsy     the third launch does not run
+//   one_row    launches run only their first row
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <fcntl.h>
@@ -39,11 +41,13 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset, const size_t *global,
                      const size_t *local, cl_uint count, const cl_event *waits, cl_event *event) {
   static int launches;
-  size_t half;
+  size_t fewer[2];
   launches++;
   if ((quirk("refuse") && launches == 2) || (quirk("tire") && launches == 500)) return CL_INVALID_OPERATION;
-  if (quirk("idle")) return next.clEnqueueMarkerWithWaitList(queue, count, waits, event);
-  if (quirk("flaky") && open(getenv("QUIRK_FILE"), O_CREAT | O_EXCL, 0600) >= 0) half = *global / 2, global = &half;
+  if (quirk("idle") || (quirk("drowsy") && launches == 3))
+    return next.clEnqueueMarkerWithWaitList(queue, count, waits, event);
+  if (quirk("one_row") && dims == 2) fewer[0] = *global, fewer[1] = 1, global = fewer;
+  if (quirk("flaky") && open(getenv("QUIRK_FILE"), O_CREAT | O_EXCL, 0600) >= 0) fewer[0] = *global / 2, global = fewer;
   return next.clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, count, waits, event);
 }
 

@@ -5,6 +5,7 @@ static const char source[] = SKEWED
     "#define I get_global_id(0)\n"
     "kernel void draw(global uint *a, global uint *next) { a[I] = atomic_inc(next) + (uint)(ulong)a; }\n"
     "kernel void slow(volatile global uint *a) { for (int i = 0; i < 50000000; i++) *a = *a * 3 + 1; }\n"
+    "kernel void from(global uint *a, uint first) { a[first + I] *= 3; }\n"
     "kernel void tally(global uint *a, global uint *bins) { atomic_add(bins + a[I] % 4, 1 + SKEW); }\n";
 
 static void run_on(const char *name, cl_mem first, cl_mem second) {
@@ -40,4 +41,19 @@ static void overtaken(void) {
   read_back(buffer);
 }
 
-SCENARIOS(SCENARIO(tickets), SCENARIO(overtaken))
+// Nothing orders the launches, but each keeps to its own half.
+static void halves(void) {
+  cl_command_queue queues[] = {cl.queue, NEW(clCreateCommandQueue, cl.context, cl.device, 0)};
+  cl_mem buffer = counting_buffer(COUNT_OF, 1);
+  cl_kernel kernel = kernel_from(source, "from");
+  ARG(kernel, 0, buffer);
+  for (cl_uint i = 0; i < 2; i++) {
+    ARG(kernel, 1, i * COUNT_OF / 2);
+    run_kernel(queues[i], kernel, COUNT_OF / 2);
+    UNSEEN(clFinish, queues[i]);
+  }
+  TRY(clFinish(queues[1]));
+  read_back(buffer);
+}
+
+SCENARIOS(SCENARIO(halves), SCENARIO(tickets), SCENARIO(overtaken))

@@ -61,6 +61,8 @@ static void two_types(void) {
   run_and_read(arguments[0], buffer, COUNT_OF / 2);
 }
 
+static void integers_then_two_types(void) { mix_and_read(counting_buffer(COUNT_OF, 1)), two_types(); }
+
 static void two_types_at_once(void) {
   cl_mem buffer = empty_buffer(SIZE);
   cl_kernel kernel = kernel_from(source, "aliased");
@@ -133,5 +135,5 @@ static void native_kernel(void) {
 }
 
 SCENARIOS(SCENARIO(integers), SCENARIO(nothing_read), SCENARIO(printing), SCENARIO(unsteady), SCENARIO(floats),
-          SCENARIO(large_groups), SCENARIO(two_types), SCENARIO(two_types_at_once), SCENARIO(linked), SCENARIO(doubles),
-          SCENARIO(chain), SCENARIO(native_kernel))
+          SCENARIO(large_groups), SCENARIO(two_types), SCENARIO(two_types_at_once), SCENARIO(linked),
+          SCENARIO(integers_then_two_types), SCENARIO(doubles), SCENARIO(chain), SCENARIO(native_kernel))

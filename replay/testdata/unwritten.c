@@ -15,6 +15,9 @@ static const char source[] =
     "#define LIMIT 100\n"
     "kernel void limited(global uint *a) { if (I < LIMIT) a[I] = hash(I + 1); }\n"
     "kernel void inner(global uint *a, uint n) { if (I >= n && I < n * n - n) a[I] = hash(I); }\n"
+    "kernel void grid(global uint *a) { a[get_global_id(1) * 16 + I] = hash(get_global_id(1) * 16 + I + 1); }\n"
+    "kernel void step_up(global float *a) { if (RUNS) a[I] = I < 128 ? 1 : sin((float)I); }\n"
+    "kernel void as_told(global uint *a, constant uint *n) { if (I < *n) a[I] = hash(I + 1); }\n"
     "kernel void padded(global Padded *a) { a[I].key = hash(I + 1), a[I].value = I + 1; }\n"
     "kernel void compact(global uint *a, global uint *count) { if (hash(I) & 64) a[atomic_inc(count)] = 0x9e3779b1; }\n"
     "kernel void pass_on(global uint *to, global const uint *from) { to[I] = from[I]; }\n"
@@ -86,6 +89,19 @@ static void zeros_taken_for_granted(void) {
   mix_and_read(after("ramp", buffer, COUNT_OF / 2));
 }
 
+static void step_up(void) { read_back(after("step_up", empty_buffer(SIZE), COUNT_OF)); }
+
+static void cleared_late(void) {
+  read_back(after("add", counting_buffer(COUNT_OF, 0), COUNT_OF));
+  cleared_sum();
+}
+
+static void grid(void) {
+  cl_mem buffer = empty_buffer(SIZE);
+  TRY(clEnqueueNDRangeKernel(cl.queue, kernel_on("grid", buffer), 2, NULL, (size_t[]){16, 16}, NULL, 0, NULL, NULL));
+  read_back(buffer);
+}
+
 static void two_outputs(void) {
   cl_mem first = empty_buffer(SIZE), second = empty_buffer(SIZE);
   cl_kernel kernel = kernel_on("pair", first);
@@ -123,6 +139,14 @@ static void named_limit(void) { read_back(after("limited", recycled_buffer(SIZE)
 static void borders(void) { read_back(after_with("inner", recycled_buffer(40 * 40 * 4), 40 * 40, 40)); }
 static void heap_junk(void) { read_back(after("ramp", dirty_buffer(), COUNT_OF / 2)); }
 
+static void limit_in_buffer(void) {
+  cl_mem buffer = recycled_buffer(SIZE);
+  cl_kernel kernel = kernel_on("as_told", buffer);
+  ARG(kernel, 1, counting_buffer(1, 173));
+  run_kernel(cl.queue, kernel, COUNT_OF);
+  read_back(buffer);
+}
+
 static void compacted(void) {
   cl_mem values = recycled_buffer(SIZE), count = counting_buffer(1, 0);
   cl_kernel kernel = kernel_on("compact", values);
@@ -156,6 +180,7 @@ static void from_garbage(void) { mix_and_read(recycled_buffer(SIZE)); }
 
 SCENARIOS(SCENARIO(ramp), SCENARIO(noise), SCENARIO(waves), SCENARIO(zeros), SCENARIO(cleared_sum),
           SCENARIO(two_outputs), SCENARIO(second_hand), SCENARIO(second_hand_garbage), SCENARIO(named_limit),
-          SCENARIO(borders), SCENARIO(zeros_taken_for_granted), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize),
+          SCENARIO(borders), SCENARIO(zeros_taken_for_granted), SCENARIO(step_up), SCENARIO(cleared_late),
+          SCENARIO(grid), SCENARIO(limit_in_buffer), SCENARIO(image), SCENARIO(shared), SCENARIO(oversize),
           SCENARIO(guard_threads), SCENARIO(padded_structs), SCENARIO(heap_junk), SCENARIO(compacted),
           SCENARIO(padded_in_place), SCENARIO(earlier_result), SCENARIO(never_written), SCENARIO(from_garbage))

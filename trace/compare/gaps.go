@@ -65,6 +65,7 @@ func (p *Profile) Resembles(results *Profile, size int) bool {
 // Gaps describes the values that a run on Poison left unwritten in an array.
 type Gaps struct {
 	Written uint64 // elements of which something was written
+	Bytes   uint64 // bytes of the values in the gaps that are not expected to be zero
 	// Alike says that the expected values in the gaps resemble the written ones. Regular says that they also
 	// fill the gaps as densely, are too many for chance, and lie in gaps of one length.
 	Alike, Regular bool
@@ -101,7 +102,7 @@ func FindGaps(expected, actual []byte, valueSize, elementSize int) (g Gaps) {
 		}
 	}
 	density := func(p *Profile, size int) float64 { return float64(p.Count) * float64(valueSize) / float64(size) }
-	g.Alike = missing.Resembles(&written, valueSize)
+	g.Bytes, g.Alike = missing.Count*uint64(valueSize), missing.Resembles(&written, valueSize)
 	g.Regular = g.Alike && even && min(missing.Count, written.Count) >= fewValues && density(&missing, unwritten) > density(&written, end-unwritten)-0.25
 	middle := func(data []byte) []byte {
 		start := max(0, len(data)-sampleSize) / 32 * 16
