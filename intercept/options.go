@@ -2,6 +2,7 @@ package intercept
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,8 +81,18 @@ func (o Options) environ() (env []string) {
 
 // timingAt returns the protocol's timing mode for a moment of the run.
 func (o Options) timingAt(elapsed time.Duration) uint32 {
-	if elapsed < o.TimingFrom || o.TimingFor > 0 && elapsed > o.TimingFrom+o.TimingFor {
+	if elapsed < o.TimingFrom || o.TimingFor > 0 && elapsed >= o.TimingFrom+o.TimingFor {
 		return timingOff
 	}
 	return uint32(slices.Index(timingModes, o.Timing))
+}
+
+// timingLasts returns for how long after a moment timingAt stays the same.
+func (o Options) timingLasts(elapsed time.Duration) time.Duration {
+	for _, change := range []time.Duration{o.TimingFrom, o.TimingFrom + o.TimingFor} {
+		if elapsed < change {
+			return change - elapsed
+		}
+	}
+	return math.MaxInt64
 }

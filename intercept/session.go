@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// idleSleep is the longest that records lie in a ring. A ring that fills wakes the recorder sooner.
-	idleSleep = 10 * time.Millisecond
+	// idleSleep is the longest that records lie in a ring. A ring that fills wakes the recorder sooner. Each
+	// waking costs more than a thousand calls do, on a core that the program's kernels may want.
+	idleSleep = 100 * time.Millisecond
 	// flushEvery bounds what is lost if the recorder itself is killed.
 	flushEvery = 250 * time.Millisecond
 )
@@ -127,7 +128,8 @@ func (s *session) run() (err error) {
 		}
 		s.shared.setTiming(s.process.options.timingAt(now))
 		if !busy {
-			s.shared.sleep(idleSleep, s.wanted)
+			// At first the naps are short, since the file awaits its name and the sampler its first times.
+			s.shared.sleep(min(idleSleep, 2*time.Millisecond+now/4, s.process.options.timingLasts(now)), s.wanted)
 		}
 	}
 }
