@@ -11,7 +11,7 @@ var known = []struct {
 }{
 	{regexp.MustCompile(`/(callbacks|callbacks_simultaneous|userevents_multithreaded|waitlists)$`), unjudged, nothingToCheck,
 		"each command has memory of its own, so it reads only what nothing wrote"},
-	{regexp.MustCompile(`/svm_cross_buffer_pointers`), unjudged, ambiguous,
+	{regexp.MustCompile(`/svm_(cross_buffer_pointers|shared_sub_buffers)`), unjudged, ambiguous,
 		"half of each buffer holds the nodes of an earlier round, which look like missing results"},
 
 	{regexp.MustCompile(`r600-create-release-buffer-bug`), falseMatch, match, "the host overwrites the kernels' results before it reads"},
