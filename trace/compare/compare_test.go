@@ -93,7 +93,7 @@ func TestPartsShareTheirFloor(t *testing.T) {
 }
 
 func TestGapsThatLookLikeResults(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	var random *rand.Rand
 	ramp, hash := func(i int) uint32 { return uint32(i) }, func(int) uint32 { return random.Uint32() }
 	normal := func(int) uint32 { return math.Float32bits(float32(random.NormFloat64())) }
 	text := func(int) uint32 { return 0x61616161 + random.Uint32()&0x0f0f0f0f }
@@ -113,6 +113,7 @@ func TestGapsThatLookLikeResults(t *testing.T) {
 		"hashes after the floats": {normal, hash, false},
 	} {
 		const half = 128
+		random = rand.New(rand.NewPCG(1, 2)) // afresh, since the cases come in no order
 		var values []uint32
 		for i := range half {
 			values = append(values, c.written(i))
